@@ -9,6 +9,8 @@ enum ctr_status parcel_add_batch(struct parcel *parcel, struct sequencer *sequen
     const struct table *table = parcel->packing->table;
     const struct buffer *slices = &parcel->cuts.slices;
     size_t first = BUFFER_COUNT(slices, struct slice);
+    if (!first)
+        parcel->first_row = sequencer->ledger.counts.rows_batched;
     TRY(sequencer_cut(sequencer, &parcel->cuts, error));
     for (size_t i = first; parcel->packing->group_nbytes && i < BUFFER_COUNT(slices, struct slice);
          i++) {
@@ -100,6 +102,9 @@ enum ctr_status parcel_pack(void *worker, void *argument, struct ctr_error *erro
     struct parcel *parcel = argument;
     const struct packing *packing = parcel->packing;
     const struct batch *batches = cuts_seal(&parcel->cuts);
+    if (packing->tally.count)
+        TRY(packing->tally.count(packing->tally.context, ((struct worker *)worker)->index,
+                                 &parcel->cuts, parcel->first_row, error));
     if (packing->kind == PACK_ENCODED)
         TRY(encode(parcel, batches, worker, error));
     if (packing->kind == PACK_ARRAYS)

@@ -12,17 +12,27 @@ enum packing_kind {
     PACK_NOTHING, /* the rows are only counted */
 };
 
+/* Looks at the rows of each parcel: on the pool, so in no order, and on several threads at once. */
+struct tally {
+    /* `first_row` is how many rows the pass batched before these. May be NULL. */
+    enum ctr_status (*count)(void *context, size_t worker_index, const struct cuts *cuts,
+                             uint64_t first_row, struct ctr_error *error);
+    void *context;
+};
+
 struct packing {
     enum packing_kind kind;
     const struct table *table;
     const struct encoder *encoder;
     size_t group_nbytes; /* the encoder's */
     struct releaser releaser;
+    struct tally tally;
 };
 
 struct parcel {
     const struct packing *packing;
     struct cuts cuts;
+    uint64_t first_row;
     size_t nbytes; /* of its batches in memory; counted only for a group */
     struct ctr_future *future;
     struct encoded *encoded;

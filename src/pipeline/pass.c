@@ -249,7 +249,7 @@ static enum ctr_status list_unseen_columns(struct pass *pass, struct ctr_error *
 }
 
 enum ctr_status pass_start(struct pass *pass, enum packing_kind kind, const struct encoder *encoder,
-                           bool stops_for_late_field, struct ctr_error *error)
+                           struct tally tally, bool stops_for_late_field, struct ctr_error *error)
 {
     const struct setup *setup = pass->feeder->setup;
     pass_end(pass);
@@ -258,9 +258,12 @@ enum ctr_status pass_start(struct pass *pass, enum packing_kind kind, const stru
     sequencer_free(&pass->sequencer, &pass->packing.releaser);
     pass->sequencer.ledger.options = &setup->options;
     pass->sequencer.ledger.stops_for_late_field = stops_for_late_field;
-    pass->packing =
-        (struct packing){kind, &setup->plan.table, encoder,
-                         encoder ? encoder_group_nbytes(encoder) : 0, pass->packing.releaser};
+    pass->packing = (struct packing){kind,
+                                     &setup->plan.table,
+                                     encoder,
+                                     encoder ? encoder_group_nbytes(encoder) : 0,
+                                     pass->packing.releaser,
+                                     tally};
     pass->is_stopped = false;
     publish_counts(pass);
     enum ctr_status status = ctr_channel_reopen(pass->parcels);

@@ -40,8 +40,8 @@ CTR_MUST_USE enum ctr_status pass_open(struct pass *pass, struct feeder *feeder,
 
 /* Ends the last pass, if there was one, and begins anew. */
 CTR_MUST_USE enum ctr_status pass_start(struct pass *pass, enum packing_kind kind,
-                                        const struct encoder *encoder, bool stops_for_late_field,
-                                        struct ctr_error *error);
+                                        const struct encoder *encoder, struct tally tally,
+                                        bool stops_for_late_field, struct ctr_error *error);
 
 /* The next parcel, packed, and valid until the next call; CTR_CLOSED at the end. */
 CTR_MUST_USE enum ctr_status pass_next(struct pass *pass, const struct parcel **parcel,

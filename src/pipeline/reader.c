@@ -90,7 +90,7 @@ enum ctr_status ctr_reader_restart(struct ctr_reader *reader, struct ctr_error *
     if (reader->feeder.future && !inputs_can_be_read_again(&reader->setup.inputs))
         return FAIL(error, CTR_BAD_USAGE, "a pipe cannot be read again");
     reader->parcel = NULL;
-    return pass_start(&reader->pass, PACK_ARRAYS, NULL, false, error);
+    return pass_start(&reader->pass, PACK_ARRAYS, NULL, (struct tally){0}, false, error);
 }
 
 enum ctr_status ctr_reader_next(struct ctr_reader *reader, struct ctr_batch *batch,

@@ -37,8 +37,9 @@ enum ctr_status writer_run(struct writer *writer, const struct encoder *encoder,
     struct ctr_pool *thread = NULL;
     struct ctr_future *future = NULL;
     writer->writing_seconds = 0;
-    enum ctr_status status = pass_start(&reader->pass, writer->output ? PACK_ENCODED : PACK_NOTHING,
-                                        encoder, reader_can_start_over(reader), error);
+    enum ctr_status status =
+        pass_start(&reader->pass, writer->output ? PACK_ENCODED : PACK_NOTHING, encoder,
+                   writer->tally, reader_can_start_over(reader), error);
     if (status == CTR_OK)
         status = stage_create("writer", &thread, error);
     if (status == CTR_OK)

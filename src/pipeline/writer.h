@@ -6,7 +6,8 @@
 
 struct writer {
     struct ctr_reader *reader;
-    struct output *output;       /* NULL to drain the pass for its counts alone */
+    struct output *output; /* NULL to drain the pass for its counts alone */
+    struct tally tally;
     void (*tick)(void *context); /* called now and then on the calling thread; may be NULL */
     void *tick_context;
     double writing_seconds; /* a result */
