@@ -9,6 +9,8 @@ enum ctr_status command_convert(struct settings *settings, struct ctr_error *err
 enum ctr_status command_head(struct settings *settings, struct ctr_error *error);
 enum ctr_status command_schema(struct settings *settings, struct ctr_error *error);
 enum ctr_status command_check(struct settings *settings, struct ctr_error *error);
+enum ctr_status command_stats(struct settings *settings, struct ctr_error *error);
+enum ctr_status command_fit(struct settings *settings, struct ctr_error *error);
 enum ctr_status command_help(struct ctr_error *error);
 enum ctr_status command_version(struct ctr_error *error);
 

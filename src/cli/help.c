@@ -9,8 +9,13 @@
 
 static void append_options(struct buffer *out)
 {
-    static const char *const titles[NGROUPS] = {"Input", "Columns", "Pipeline",
-                                                "Rows",  "Output",  "Errors and reports"};
+    static const char *const titles[NGROUPS] = {"Input",
+                                                "Columns",
+                                                "Pipeline",
+                                                "Rows",
+                                                "Output",
+                                                "Fitting and statistics",
+                                                "Errors and reports"};
     const struct cli_option *option;
     for (size_t i = 0; (option = cli_option_at(i)); i++) {
         char spelling[48];
@@ -46,7 +51,9 @@ enum ctr_status command_help(struct ctr_error *error)
                   "  convert   write batches (the default)\n"
                   "  head      show the format, the columns and the first rows\n"
                   "  schema    scan all input, and print rules that fix its columns\n"
-                  "  check     read all input, and list its faults\n");
+                  "  check     read all input, and list its faults\n"
+                  "  stats     describe each column, and what drifted\n"
+                  "  fit       count vocabularies and scales into a folder, for --fitted\n");
     append_options(&out);
     append_formats(&out);
     buffer_printf(

@@ -20,10 +20,9 @@ static void hold_standard_descriptors(void)
 static enum ctr_status run(struct settings *settings, struct ctr_error *error)
 {
     static enum ctr_status (*const commands[NCOMMANDS])(struct settings *, struct ctr_error *) = {
-        [COMMAND_CONVERT] = command_convert,
-        [COMMAND_HEAD] = command_head,
-        [COMMAND_SCHEMA] = command_schema,
-        [COMMAND_CHECK] = command_check,
+        [COMMAND_CONVERT] = command_convert, [COMMAND_HEAD] = command_head,
+        [COMMAND_SCHEMA] = command_schema,   [COMMAND_CHECK] = command_check,
+        [COMMAND_STATS] = command_stats,     [COMMAND_FIT] = command_fit,
     };
     if (settings->wants_help)
         return command_help(error);

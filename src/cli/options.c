@@ -140,6 +140,16 @@ SETTER(set_seconds)
     return FAIL(error, CTR_BAD_USAGE, "\"%s\" is not a number of seconds above 0", value);
 }
 
+SETTER(set_max_drift)
+{
+    double *drift = member;
+    settings->has_max_drift = true;
+    if (number_read_float64(span_of(value), '.', drift) == NUMBER_OK && *drift >= 0 &&
+        isfinite(*drift))
+        return CTR_OK;
+    return FAIL(error, CTR_BAD_USAGE, "\"%s\" is not a number of 0 or more", value);
+}
+
 SETTER(set_delimiter)
 {
     (void)settings;
@@ -238,6 +248,9 @@ enum {
     HEAD = 1 << COMMAND_HEAD,
     SCHEMA = 1 << COMMAND_SCHEMA,
     CHECK = 1 << COMMAND_CHECK,
+    STATS = 1 << COMMAND_STATS,
+    FIT = 1 << COMMAND_FIT,
+    PASSES = CONVERT | HEAD | CHECK | STATS | FIT, /* all that turn lines into rows */
 };
 
 #define SETS(setter, member) setter, offsetof(struct settings, member)
@@ -258,6 +271,7 @@ static const struct cli_option options[] = {
     {"column", 'c', "RULE", GROUP_COLUMNS, 0, "one rule, as 'dense floats dim=13'; may repeat", SETS(add_text, rules)},
     {"schema", 'S', "FILE", GROUP_COLUMNS, 0, "a file of rules, or Paddle's data_feed description", SETS(set_text, reader.schema_path)},
     {"preset", 0, "NAME", GROUP_COLUMNS, 0, "paddle-criteo, torchrec-criteo or dlrm-criteo", SETS(set_text, reader.preset)},
+    {"fitted", 0, "DIR", GROUP_COLUMNS, 0, "the schema and vocabularies that fit wrote", SETS(set_text, reader.fitted_path)},
     {"mod", 0, "N", GROUP_COLUMNS, 0, "reduce ids modulo N, where their rule has no mod", SETS(set_positive_count, reader.modulus)},
     {"fill-empty", 0, "ID", GROUP_COLUMNS, 0, "give an empty id list this id; Paddle uses 0", SETS(set_text, reader.fill_empty)},
     {"id-type", 0, "TYPE", GROUP_COLUMNS, 0, "int64, uint64, int32 or uint32", SETS(set_text, reader.id_type)},
@@ -266,22 +280,30 @@ static const struct cli_option options[] = {
     {"threads", 'j', "N", GROUP_PIPELINE, 0, "parser threads; default 0, one for each CPU", SETS(set_size, reader.nthreads)},
     {"block-size", 0, "N", GROUP_PIPELINE, 0, "at most N lines go to a parser at once", SETS(set_positive_size, reader.block_size)},
     {"capacity", 0, "N", GROUP_PIPELINE, 0, "batches that may wait for the writer", SETS(set_capacity, reader.capacity)},
+    {"memory", 0, "SIZE", GROUP_PIPELINE, 0, "for fitting; past it, the work goes to disk", SETS(set_nbytes, reader.memory_nbytes)},
+    {"temp-dir", 0, "DIR", GROUP_PIPELINE, 0, "where; default TMPDIR", SETS(set_text, reader.temp_dir)},
     {"timeout", 0, "SECONDS", GROUP_PIPELINE, 0, "fail if the input yields nothing for this long", SETS(set_seconds, reader.timeout_seconds)},
     {"speed-test", 0, "N", GROUP_PIPELINE, CONVERT, "write the first batch N times, to time the consumer", SETS(set_positive_count, reader.nreplays)},
 
-    {"skip", 0, "N", GROUP_ROWS, CONVERT | HEAD | CHECK, "leave out the first N rows", SETS(set_count, reader.nskipped_rows)},
-    {"limit", 'n', "N", GROUP_ROWS, CONVERT | HEAD | CHECK, "stop after N rows", SETS(set_limit, reader.limit)},
+    {"skip", 0, "N", GROUP_ROWS, PASSES, "leave out the first N rows", SETS(set_count, reader.nskipped_rows)},
+    {"limit", 'n', "N", GROUP_ROWS, PASSES, "stop after N rows", SETS(set_limit, reader.limit)},
 
-    {"output", 'o', "PATH", GROUP_OUTPUT, CONVERT | SCHEMA, "write here; default stdout", SETS(set_text, output.path)},
+    {"output", 'o', "PATH", GROUP_OUTPUT, CONVERT | SCHEMA | STATS | FIT, "write here; default stdout", SETS(set_text, output.path)},
     {"to", 't', "FORMAT", GROUP_OUTPUT, CONVERT, "the output format; default by the extension, else arrow", SETS(set_text, output.format)},
     {"layout", 0, "NAME", GROUP_OUTPUT, CONVERT, "Arrow as columns (default), or packed for TorchRec", SETS(set_layout, output.layout)},
     {"compress", 0, "NAME", GROUP_OUTPUT, CONVERT, "zstd, snappy, gzip or none, where the format allows", SETS(set_codec, output.codec)},
-    {"force", 'f', NULL, GROUP_OUTPUT, CONVERT | SCHEMA | CHECK, "replace files that exist", SETS(set_flag, output.force)},
+    {"force", 'f', NULL, GROUP_OUTPUT, CONVERT | SCHEMA | CHECK | STATS | FIT, "replace files that exist", SETS(set_flag, output.force)},
     {"sync", 0, "WHEN", GROUP_OUTPUT, CONVERT, "none, flush (default) or fsync", SETS(set_sync, output.sync)},
 
-    {"on-error", 0, "WHAT", GROUP_REPORTS, CONVERT | HEAD | CHECK, "stop (default), skip-row or skip-value", SETS(set_on_error, reader.on_error)},
-    {"max-errors", 0, "N|P%", GROUP_REPORTS, CONVERT | HEAD | CHECK, "fail when more than this is skipped", SETS(set_max_errors, reader.max_errors)},
-    {"rejects", 0, "FILE", GROUP_REPORTS, CONVERT | CHECK, "keep each skipped line, with its place and cause", SETS(set_text, rejects_path)},
+    {"merge", 0, NULL, GROUP_STATS, FIT, "each FILE is a fitted folder; join them", SETS(set_flag, merges)},
+    {"json", 0, NULL, GROUP_STATS, STATS, "print the statistics as JSON", SETS(set_flag, wants_json)},
+    {"html", 0, "FILE", GROUP_STATS, STATS, "also write them as a page of plots", SETS(set_text, html_path)},
+    {"against", 0, "FILE", GROUP_STATS, STATS, "show what drifted since this saved JSON", SETS(set_text, against_path)},
+    {"max-drift", 0, "X", GROUP_STATS, STATS, "fail if anything drifted further", SETS(set_max_drift, max_drift)},
+
+    {"on-error", 0, "WHAT", GROUP_REPORTS, PASSES, "stop (default), skip-row or skip-value", SETS(set_on_error, reader.on_error)},
+    {"max-errors", 0, "N|P%", GROUP_REPORTS, PASSES, "fail when more than this is skipped", SETS(set_max_errors, reader.max_errors)},
+    {"rejects", 0, "FILE", GROUP_REPORTS, CONVERT | CHECK | STATS | FIT, "keep each skipped line, with its place and cause", SETS(set_text, rejects_path)},
     {"max-line", 0, "SIZE", GROUP_REPORTS, 0, "the longest line; default 64M", SETS(set_nbytes, reader.max_line_nbytes)},
     {"report", 0, "FILE", GROUP_REPORTS, CONVERT | CHECK, "write the counts and columns as JSON", SETS(set_text, report_path)},
     {"quiet", 'q', NULL, GROUP_REPORTS, 0, "print only warnings and errors", SETS(set_flag, is_quiet)},

@@ -6,7 +6,15 @@
 #include "ctrbatch/reader.h"
 #include "output/output.h"
 
-enum command { COMMAND_CONVERT, COMMAND_HEAD, COMMAND_SCHEMA, COMMAND_CHECK, NCOMMANDS };
+enum command {
+    COMMAND_CONVERT,
+    COMMAND_HEAD,
+    COMMAND_SCHEMA,
+    COMMAND_CHECK,
+    COMMAND_STATS,
+    COMMAND_FIT,
+    NCOMMANDS,
+};
 
 struct settings {
     enum command command;
@@ -14,6 +22,11 @@ struct settings {
     struct output_options output;
     const char *rejects_path;
     const char *report_path;
+    bool merges;
+    bool wants_json;
+    const char *html_path, *against_path;
+    bool has_max_drift;
+    double max_drift;
     bool has_on_error;
     bool is_quiet, is_verbose, shows_progress;
     bool wants_help, wants_version;
@@ -27,6 +40,7 @@ enum option_group {
     GROUP_PIPELINE,
     GROUP_ROWS,
     GROUP_OUTPUT,
+    GROUP_STATS,
     GROUP_REPORTS,
     NGROUPS
 };

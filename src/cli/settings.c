@@ -9,7 +9,8 @@ enum { MAX_OPTIONS = 128, FIRST_LONG_CODE = 256, POSITIONAL_CODE = 1 };
 
 const char *command_name(enum command command)
 {
-    static const char *const names[NCOMMANDS] = {"convert", "head", "schema", "check"};
+    static const char *const names[NCOMMANDS] = {"convert", "head",  "schema",
+                                                 "check",   "stats", "fit"};
     return names[command];
 }
 

@@ -88,6 +88,10 @@ struct ctr_reader_options {
     void *on_skipped_context;
 
     struct ctr_listener listener;
+
+    const char *fitted_path;
+    size_t memory_nbytes;
+    const char *temp_dir;
 };
 
 struct ctr_batch {
