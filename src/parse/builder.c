@@ -67,6 +67,7 @@ void builder_roll_back(struct builder *builder, const struct checkpoint *checkpo
         else
             builder->counts[column] = checkpoint->nrows;
     }
+    absence_roll_back(plan, builder->fragment, checkpoint->nrows);
     builder->fragment->nrows = checkpoint->nrows;
     builder->fragment->notes.nbytes = checkpoint->notes_nbytes;
     builder->fragment->field_notes.nbytes = checkpoint->field_notes_nbytes;
@@ -96,6 +97,8 @@ bool builder_close(struct builder *builder, uint32_t column, uint32_t row)
     uint32_t length = builder_length(builder, column, row);
     if (length ? about->dim && length != about->dim : about->absence == ABSENT_IS_ERROR)
         return false;
+    if (!length)
+        absence_mark(builder->fragment, column, row, 1);
     if (!about->is_list) {
         if (!length)
             builder_store(builder, column, row, about->fill_bits);
@@ -211,6 +214,7 @@ enum ctr_status builder_finish(struct builder *builder, struct ctr_error *error)
     if (!lay_out_lists(builder, cursors))
         return FAIL_NO_MEMORY(error);
     deal(builder, cursors);
+    absence_mark_padded(builder->plan, builder->fragment);
     return CTR_OK;
 }
 

@@ -4,8 +4,7 @@
 #ifndef PARSE_BUILDER_H
 #define PARSE_BUILDER_H
 
-#include "parse/fragment.h"
-#include "schema/plan.h"
+#include "parse/absence.h"
 
 /* Vector code may store this many values past a scalar column's last row. */
 enum { BUILDER_SPARE_ROWS = 8 };

@@ -1,6 +1,7 @@
 /* The template of the vector parsers: see isa.h. They never explain and never guess. A line that is
  * in any way odd is declined, with nothing of it left behind, and the plain path takes it. */
 #include "parse/row.h"
+#include "schema/key_absent.h"
 
 /* list_bits may write this far past the last position. */
 enum { POSITIONS_SLACK = 64 + 8 };
@@ -33,7 +34,7 @@ ISA_ENTRY void find_lines(struct span text, struct buffer *ends)
 
 ISA_FUNCTION bool read_id(const struct plan_column *column, struct span text, uint64_t *bits)
 {
-    return read_digits(text, bits) && *bits <= column->max_positive;
+    return read_digits(text, bits) && *bits <= column->max_positive && *bits != KEY_ABSENT;
 }
 
 ISA_FUNCTION bool read_float(struct span text, uint64_t *bits)

@@ -3,6 +3,8 @@
 #include "parse/criteo.h"
 #include "parse/csv.h"
 
+_Static_assert((int)TILE_ROWS <= (int)ABSENCE_MAX_PENDING_ROWS, "a tile can be taken back");
+
 struct tile {
     size_t first_line;
     uint32_t first_row;
@@ -122,6 +124,8 @@ ISA_FUNCTION uint32_t read_column(struct parser *parser, const struct tile *tile
                       column->fill_bits);
     if (reading == CELLS_OF_IDS && !is_real && !column->max_negative)
         declined |= negative;
+    absence_mark(builder->fragment, index, tile->first_row,
+                 empty & (uint32_t)first_bits(tile->nrows));
     builder->fragment->has_values[index] |= (~empty & (uint32_t)first_bits(tile->nrows)) != 0;
     return declined;
 }

@@ -36,12 +36,14 @@ void fragment_clear(struct fragment *fragment)
 {
     fragment->nrows = fragment->nlines = 0;
     fragment->next = NULL;
+    fragment->absent_rows = NULL;
     buffer_clear(&fragment->faults);
     buffer_clear(&fragment->notes);
     buffer_clear(&fragment->field_notes);
     buffer_clear(&fragment->words);
     buffer_clear(&fragment->scalars);
     buffer_clear(&fragment->lists);
+    buffer_clear(&fragment->absences);
     arena_free(&fragment->derived);
 }
 
@@ -53,5 +55,6 @@ void fragment_free(struct fragment *fragment)
     buffer_free(&fragment->words);
     buffer_free(&fragment->scalars);
     buffer_free(&fragment->lists);
+    buffer_free(&fragment->absences);
     arena_free(&fragment->derived);
 }

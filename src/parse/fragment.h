@@ -49,11 +49,12 @@ struct fragment {
     uint32_t nlines;
     struct ctr_array *arrays;  /* for each column of the plan */
     bool *has_values;          /* for each: the input gave it a value, not only fills */
+    uint32_t **absent_rows;    /* for each, if the setup marks them: see fragment_absent_rows */
     struct buffer faults;      /* of struct fault */
     struct buffer notes;       /* of struct note, in no order */
     struct buffer field_notes; /* of struct field_note */
     struct buffer words;
-    struct buffer scalars, lists;
+    struct buffer scalars, lists, absences;
     struct arena derived; /* columns that transforms made anew */
 
     /* For the pipeline. */
@@ -64,6 +65,21 @@ struct fragment {
 static inline const char *fragment_word(const struct fragment *fragment, struct word word)
 {
     return fragment->words.bytes + word.start;
+}
+
+/* Only if `marks_absent` was set. The rows that the input gave no value: bit `row % 32` of word
+ * `row / 32`, and none past the last row. NULL where such a row is simply an empty list. A cross is
+ * absent where a list that it crosses is empty, and a group where all its members are absent. */
+static inline const uint32_t *fragment_absent_rows(const struct fragment *fragment, size_t column)
+{
+    return fragment->absent_rows[column];
+}
+
+static inline bool fragment_is_absent(const struct fragment *fragment, size_t column, size_t row)
+{
+    const uint32_t *rows = fragment_absent_rows(fragment, column);
+    const int32_t *offsets = fragment->arrays[column].offsets;
+    return rows ? rows[row / 32] >> row % 32 & 1 : offsets[row] == offsets[row + 1];
 }
 
 struct word fragment_add_word(struct fragment *fragment, struct span text);

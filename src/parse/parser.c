@@ -78,6 +78,8 @@ enum ctr_status parser_begin(struct parser *parser, size_t max_rows, struct ctr_
 {
     TRY(builder_begin(&parser->builder, parser->setup->plan, parser->builder.fragment, max_rows,
                       error));
+    if (parser->setup->marks_absent)
+        TRY(absence_begin(parser->setup->plan, parser->builder.fragment, max_rows, error));
     parser->line = parser->plain_until = 0;
     parser->has_stopped = false;
     parser->record = span_at(parser->text.at, 0);
@@ -111,7 +113,9 @@ static enum ctr_status parse_and_reshape(struct parser *parser, bool *is_sound,
     TRY(buffer_check(&parser->splitter.scratch, error));
     TRY(buffer_check(&parser->hashed, error));
     TRY(builder_finish(&parser->builder, error));
-    return reshape(parser->setup->plan, parser->builder.fragment, is_sound, error);
+    TRY(reshape(parser->setup->plan, parser->builder.fragment, is_sound, error));
+    absence_mark_derived(parser->setup->plan, parser->builder.fragment);
+    return CTR_OK;
 }
 
 enum ctr_status parser_parse(struct parser *parser, const struct parse_setup *setup,

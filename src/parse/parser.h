@@ -30,6 +30,7 @@ struct parse_setup {
     const struct isa *isa;
     enum ctr_on_error on_error;
     size_t max_line_nbytes;
+    bool marks_absent; /* for fragment_absent_rows */
 };
 
 /* One thread's state. Zero it to start. */
