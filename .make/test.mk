@@ -7,8 +7,11 @@ UNIT_PROGRAMS := $(UNIT_NAMES:%=$(BUILD)/tests/unit/%_test)
 UNIT_RUNS := $(UNIT_NAMES:%=test-unit/%)
 CLI_RUNS := $(patsubst tests/cli/%.bats,test-cli/%,$(sort $(wildcard tests/cli/*.bats)))
 
+# Bytecode stays out of the source tree. It must be written, or each of Python's hundreds of starts
+# would compile the standard library again.
+PYTHON_ENVIRONMENT = PYTHONPYCACHEPREFIX="$(abspath $(VENV))/pycache" PYTHONDONTWRITEBYTECODE=
 TEST_ENVIRONMENT = CTRBATCH="$(abspath $(PROGRAM))" TEST_PYTHON="$(abspath $(VENV))/bin/python" \
-	CORPUS="$(abspath $(CORPUS))" PYTHONPYCACHEPREFIX="$(abspath $(VENV))/pycache"
+	CORPUS="$(abspath $(CORPUS))" $(PYTHON_ENVIRONMENT)
 
 .PHONY: test test-unit test-cli test-values test-sanitizers test-asan test-tsan test-minimal bench \
 	$(UNIT_RUNS) $(CLI_RUNS)

@@ -100,7 +100,7 @@ output_has() { arrow_has "$stdout" "$@"; }
 
 # json_value FILE EXPRESSION, in which `it` is the parsed document.
 json_value() {
-    "$TEST_PYTHON" -c "import json, sys; it = json.load(open(sys.argv[1])); print($2)" "$1"
+    "$TEST_PYTHON" -S -c "import json, sys; it = json.load(open(sys.argv[1])); print($2)" "$1"
 }
 
 # Repeats a command until it succeeds, for 20 seconds at most.

@@ -10,8 +10,8 @@ import struct
 import sys
 from pathlib import Path
 
-# The bats suite starts this program hundreds of times, and numpy is most of pyarrow's start-up.
-sys.modules["numpy"] = None
+# The bats suite starts this program hundreds of times, and pyarrow starts faster without these.
+sys.modules["numpy"] = sys.modules["cloudpickle"] = None
 
 import pyarrow as pa  # noqa: E402
 
