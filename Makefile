@@ -16,7 +16,8 @@ make                  build $(BUILD)/ctrbatch
 make deps [TARGET]    on Debian or Ubuntu, install the packages that are missing, then make TARGET
 make demo             convert the logs in samples/ into $(BUILD)/demo/
 make test             test-unit (C), test-cli (bats) and test-values (pytest)
-                      CORPUS=DIR adds real logs; PYTEST_FLAGS='-k csv' picks value tests
+                      CORPUS=DIR adds real logs; PYTEST_FLAGS='-k csv' picks value tests;
+                      PYTEST_JOBS=0 runs them in one process
 make test-sanitizers  test-asan (with UBSan) and test-tsan
 make test-peers       run samples/ against PyTorch, TorchRec, Paddle, TensorFlow, XGBoost and Spark
 make lint             formatters, linters, compiler warnings and type checks

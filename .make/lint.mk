@@ -33,7 +33,7 @@ lint-python: $(VENV)/has-lint-packages
 	@$(RUFF) format --quiet --no-cache --diff tests samples
 
 lint-mypy: $(VENV)/has-lint-packages
-	@$(VENV)/bin/mypy --cache-dir $(BUILD)/mypy --no-error-summary $(TYPED_PYTHON)
+	@$(PYTHON_ENVIRONMENT) $(VENV)/bin/mypy --cache-dir $(BUILD)/mypy --no-error-summary $(TYPED_PYTHON)
 
 lint-manuals:
 	@mandoc -Tlint -Wwarning $(MANUALS) </dev/null

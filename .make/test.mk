@@ -2,6 +2,7 @@
 # so -j runs them side by side: make test-unit/pool, make test-cli/errors.
 
 VENV ?= $(BUILD)/venv
+PYTEST_JOBS ?= auto
 UNIT_NAMES := $(patsubst tests/unit/%_test.c,%,$(sort $(wildcard tests/unit/*_test.c)))
 UNIT_PROGRAMS := $(UNIT_NAMES:%=$(BUILD)/tests/unit/%_test)
 UNIT_RUNS := $(UNIT_NAMES:%=test-unit/%)
@@ -16,7 +17,8 @@ TEST_ENVIRONMENT = CTRBATCH="$(abspath $(PROGRAM))" TEST_PYTHON="$(abspath $(VEN
 .PHONY: test test-unit test-cli test-values test-sanitizers test-asan test-tsan test-minimal bench \
 	$(UNIT_RUNS) $(CLI_RUNS)
 
-test: test-values test-unit test-cli
+# The packages come first, so that with -j they download while the program compiles.
+test: $(VENV)/has-test-packages test-values test-unit test-cli
 test-unit: $(UNIT_RUNS)
 test-cli: $(CLI_RUNS)
 
@@ -32,23 +34,29 @@ $(CLI_RUNS): test-cli/%: tests/cli/%.bats $(PROGRAM) $(VENV)/has-test-packages
 	@$(TEST_ENVIRONMENT) bats --tap $< </dev/null
 
 test-values: $(PROGRAM) $(VENV)/has-test-packages
-	@$(TEST_ENVIRONMENT) $(VENV)/bin/python -m pytest tests/values $(PYTEST_FLAGS)
+	@$(TEST_ENVIRONMENT) $(VENV)/bin/python -m pytest tests/values \
+		--numprocesses $(PYTEST_JOBS) --maxprocesses 8 --dist worksteal $(PYTEST_FLAGS)
 
-# The same tests on other builds, each in a folder of its own.
+# The same tests on other builds, each in a folder of its own. -g1 gives reports their line numbers.
 VARIANT = BUILD=$(BUILD)/$(@:test-%=%) VENV=$(VENV)
 
 test-sanitizers: test-asan test-tsan
+
+# A sanitized program takes 25 ms to start and end, so the value tests are thinned, by three rules:
+# those marked slow are left out; where parametrize lists multiply to over 8 cases, each entry of
+# each list runs, but not in every combination; and a loop over thinned(...) takes every fifth step.
+test-asan: export THIN_TESTS = yes
 
 # A sanitizer's own exit status is 1, which would pass for "bad data".
 test-asan: export ASAN_OPTIONS = exitcode=99
 test-asan: export UBSAN_OPTIONS = exitcode=99:print_stacktrace=1
 test-asan: $(VENV)/has-test-packages
 	@$(MAKE) $(VARIANT) PYTEST_FLAGS="-m 'not slow'" test \
-		CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
+		CFLAGS='-O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
 
 test-tsan: export TSAN_OPTIONS = exitcode=99:halt_on_error=1
 test-tsan: $(VENV)/has-test-packages
-	@$(MAKE) $(VARIANT) CFLAGS='-O1 -g -fsanitize=thread' test-unit test-cli
+	@$(MAKE) $(VARIANT) CFLAGS='-O1 -g1 -fsanitize=thread' test-unit test-cli
 
 test-minimal: $(VENV)/has-test-packages
 	@$(MAKE) $(VARIANT) CFLAGS='-O1 -Werror' WITH_ISAL=no WITH_ZSTD=no WITH_SNAPPY=no \
@@ -58,11 +66,12 @@ $(BUILD)/ctrgen: tests/bench/ctrgen.c $(BUILD)/compile-flags
 	$(COMPILE) $(LDFLAGS) -o $@ $<
 
 bench: $(PROGRAM) $(BUILD)/ctrgen $(VENV)/has-test-packages
-	$(VENV)/bin/python tests/bench/bench.py --ctrbatch $(PROGRAM) --ctrgen $(BUILD)/ctrgen \
-		--data $(BUILD)/bench $(BENCH_FLAGS)
+	$(PYTHON_ENVIRONMENT) $(VENV)/bin/python tests/bench/bench.py --ctrbatch $(PROGRAM) \
+		--ctrgen $(BUILD)/ctrgen --data $(BUILD)/bench $(BENCH_FLAGS)
 
-# Wheels only: a missing one should fail at once, not start a long C++ build.
-pip_install = $(1)/bin/python -m pip install --quiet --disable-pip-version-check \
+# Wheels only: a missing one should fail at once, not start a long C++ build. Bytecode is made
+# later, of the few modules that are imported.
+pip_install = $(1)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
 	--only-binary :all: --requirement
 
 $(VENV)/has-test-packages: tests/requirements.txt tests/requirements-optional.txt

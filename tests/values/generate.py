@@ -124,9 +124,16 @@ FORMATS = ["criteo", "csv", "ctr-csv", "ctr-svm", "libffm", "libsvm", "multislot
 HEADERS = {"csv": "id,click,site,position,price,topic,history\n"}
 
 
+@cache
+def line_source(format_name, seed):
+    """The lines written so far, and the method that writes the next."""
+    return [], getattr(Writer(f"{format_name} {seed}"), format_name.replace("-", "_"))
+
+
 def valid_lines(format_name, count, seed):
-    write = getattr(Writer(f"{format_name} {seed}"), format_name.replace("-", "_"))
-    return [write() for _ in range(count)]
+    lines, write = line_source(format_name, str(seed))
+    lines += [write() for _ in range(count - len(lines))]
+    return lines[:count]
 
 
 def joined(format_name, lines):
@@ -188,7 +195,8 @@ def damaged_lines(format_name, count, seed=0):
     return [first, *(damage(line, rng) if rng.random() < 1 / 3 else line for line in rest)]
 
 
+@cache
 def skippable_lines(format_name, count, seed=0):
     """Without CSV's broken quotes: they hide where rows end, so no --on-error goes past one."""
     lines = damaged_lines(format_name, count, seed)
-    return [line for line in lines if format_name != "csv" or not has_broken_quote(line)]
+    return tuple(line for line in lines if format_name != "csv" or not has_broken_quote(line))

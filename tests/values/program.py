@@ -12,6 +12,7 @@ import pyarrow as pa
 ROOT = Path(__file__).resolve().parents[2]
 CTRBATCH = os.environ.get("CTRBATCH") or str(ROOT / "build" / "ctrbatch")
 HANG_SECONDS = 300
+THIN_STRIDE = 5  # odd, so that a sweep over lengths still meets every alignment
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ def ctrbatch(*arguments, status=0, stdin=b"", **environment):
     allowed = range(4) if status is None else [status]
     assert run.status in allowed, f"{environment} {' '.join(command)}: {run.status}\n{run.stderr}"
     return run
+
+
+def thinned(steps):
+    """All steps of a long sweep over one code path; under the sanitizers, every fifth."""
+    return list(steps)[:: THIN_STRIDE if os.environ.get("THIN_TESTS") else 1]
 
 
 def instruction_sets():

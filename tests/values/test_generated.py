@@ -7,7 +7,14 @@ import pytest
 
 import generate
 import reference
-from program import assert_columns, assert_same_bytes, ctrbatch, instruction_sets, read_report
+from program import (
+    assert_columns,
+    assert_same_bytes,
+    ctrbatch,
+    instruction_sets,
+    read_report,
+    thinned,
+)
 
 each_format = pytest.mark.parametrize("format_name", generate.FORMATS)
 REPORT_FACTS = ["rows_read", "rows_written", "rows_rejected", "batches", "format", "columns"]
@@ -72,7 +79,7 @@ def test_every_instruction_set_skips_the_same(format_name, policy, columns):
 def test_every_instruction_set_stops_at_the_same_fault(format_name):
     options = fixed_columns(format_name)
     statuses = set()
-    for seed in range(8):
+    for seed in thinned(range(8)):
         lines = generate.damaged_lines(format_name, 60, seed)
         Path("log").write_bytes(generate.joined(format_name, lines))
         statuses.add(agreed_outcome(options)["status"])

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -27,14 +28,18 @@ def covering(group_size, seed):
     """A few of the thousands of combinations, in which every group of that many values meets."""
     candidates = list(itertools.product(*SETTINGS.values()))
     random.Random(seed).shuffle(candidates)
+    # Sets of groups are bit masks, which are many times quicker to intersect.
+    bit_of = defaultdict(lambda: 1 << len(bit_of))
     groups_of = {
-        combination: set(itertools.combinations(enumerate(combination), group_size))
+        combination: sum(
+            bit_of[group] for group in itertools.combinations(enumerate(combination), group_size)
+        )
         for combination in candidates
     }
-    unmet = set().union(*groups_of.values())
+    unmet = sum(bit_of.values())
     while unmet:
-        best = max(candidates, key=lambda combination: len(groups_of[combination] & unmet))
-        unmet -= groups_of[best]
+        best, groups = max(groups_of.items(), key=lambda entry: (entry[1] & unmet).bit_count())
+        unmet &= ~groups
         yield best
 
 
