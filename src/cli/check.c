@@ -198,10 +198,12 @@ static enum ctr_status check_all(struct check *check, struct ctr_error *error)
     bool should_start_over;
     TRY(run_open(run, error));
     TRY(reader_sample(run->reader, error));
+    TRY(report_watch(run, error));
     enum ctr_status status = run_pass(run, NULL, NULL, &should_start_over, error);
     if (should_start_over) {
         forget(&check->findings);
         TRY(run_start_over(run, error));
+        TRY(report_watch(run, error));
         status = run_pass(run, NULL, NULL, &should_start_over, error);
     }
     TRY(status);
@@ -218,6 +220,7 @@ enum ctr_status command_check(struct settings *settings, struct ctr_error *error
     if (!settings->has_on_error)
         settings->reader.on_error = CTR_ON_ERROR_SKIP_ROW;
     enum ctr_status status = check_all(&check, error);
+    report_unwatch(&check.run);
     run_close(&check.run);
     forget(&check.findings);
     return status;

@@ -6,13 +6,38 @@
 #include "cli/commands.h"
 #include "cli/files.h"
 #include "cli/messages.h"
+#include "pipeline/shares.h"
 
 static void append_count(struct buffer *json, const char *name, uint64_t count)
 {
     buffer_printf(json, "  \"%s\": %llu,\n", name, (unsigned long long)count);
 }
 
-static void append_columns(struct buffer *json, const struct table *table)
+enum ctr_status report_watch(struct run *run, struct ctr_error *error)
+{
+    if (!run->settings->report_path)
+        return CTR_OK;
+    report_unwatch(run);
+    return shares_create(&run->reader->setup, &run->writer.tally, error);
+}
+
+void report_unwatch(struct run *run)
+{
+    shares_free(shares_of(run->writer.tally));
+    run->writer.tally = (struct tally){0};
+}
+
+/* With 15 digits, one row in a trillion still shows. */
+static void append_share(struct buffer *json, const char *name, struct share share)
+{
+    if (share.whole)
+        buffer_printf(json, ", \"%s\": %.15g", name, (double)share.part / (double)share.whole);
+    else
+        buffer_printf(json, ", \"%s\": null", name);
+}
+
+static void append_columns(struct buffer *json, const struct table *table,
+                           const struct shares *shares)
 {
     buffer_printf(json, "  \"columns\": [");
     for (size_t i = 0; i < table->ncolumns; i++) {
@@ -26,9 +51,14 @@ static void append_columns(struct buffer *json, const struct table *table)
         if (column->id_offset)
             buffer_printf(json, "\"offset\": %llu, ", (unsigned long long)column->id_offset);
         if (column->table_size)
-            buffer_printf(json, "\"table_size\": %llu}", (unsigned long long)column->table_size);
+            buffer_printf(json, "\"table_size\": %llu", (unsigned long long)column->table_size);
         else
-            buffer_printf(json, "\"table_size\": null}");
+            buffer_printf(json, "\"table_size\": null");
+        if (shares) {
+            append_share(json, "missing_share", shares_missing(shares, i));
+            append_share(json, "unknown_share", shares_unknown(shares, i));
+        }
+        buffer_append_byte(json, '}');
     }
     buffer_printf(json, "\n  ],\n");
 }
@@ -62,7 +92,7 @@ enum ctr_status report_write(const struct run *run, const struct output *output,
     append_count(&json, "rows_padded", 0);
     append_count(&json, "values_dropped", counts.values_dropped);
     append_count(&json, "batches", output ? counts.batches : 0);
-    append_columns(&json, &setup->plan.table);
+    append_columns(&json, &setup->plan.table, shares_of(run->writer.tally));
     append_inputs(&json, &setup->inputs.list);
     buffer_printf(&json, "  \"outputs\": [");
     const char *path;

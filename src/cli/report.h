@@ -4,6 +4,11 @@
 
 #include "cli/run.h"
 
+/* Before each pass that is to be reported: with --report, counts the columns' shares by the
+ * writer's tally. Unwatch when the report is written, or the run has failed. */
+CTR_MUST_USE enum ctr_status report_watch(struct run *run, struct ctr_error *error);
+void report_unwatch(struct run *run);
+
 /* Does nothing without --report. With no `output`, good rows count as left out. */
 CTR_MUST_USE enum ctr_status report_write(const struct run *run, const struct output *output,
                                           struct ctr_error *error);

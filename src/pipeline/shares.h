@@ -1,0 +1,31 @@
+/* How much of each column is missing, and how much is unknown to its vocabulary: a tally over the
+ * rows that a pass batches. They are sums of whole numbers, so any threads give the same. */
+#ifndef PIPELINE_SHARES_H
+#define PIPELINE_SHARES_H
+
+#include "pipeline/parcel.h"
+#include "pipeline/setup.h"
+
+struct shares;
+
+struct share {
+    uint64_t part;
+    uint64_t whole; /* 0 where the share has no meaning */
+};
+
+/* For the next pass, with the setup's present plan. It has the parsers mark absent rows. */
+CTR_MUST_USE enum ctr_status shares_create(struct setup *setup, struct tally *tally,
+                                           struct ctr_error *error);
+
+/* NULL unless shares_create made the tally. */
+struct shares *shares_of(struct tally tally);
+
+/* Once the pass has ended. Of the rows, those that the input gave no value. */
+struct share shares_missing(const struct shares *shares, size_t column);
+
+/* Of the values that the input gave, those that became the unknown id. */
+struct share shares_unknown(const struct shares *shares, size_t column);
+
+void shares_free(struct shares *shares);
+
+#endif
