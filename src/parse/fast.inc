@@ -1,5 +1,6 @@
 /* The template of the vector parsers: see isa.h. They never explain and never guess. A line that is
  * in any way odd is declined, with nothing of it left behind, and the plain path takes it. */
+#include "parse/hashed.h"
 #include "parse/row.h"
 #include "schema/key_absent.h"
 

@@ -87,9 +87,9 @@ ISA_FUNCTION uint32_t read_column(struct parser *parser, const struct tile *tile
     struct builder *builder = &parser->builder;
     const struct plan_column *column = &builder->plan->columns[index];
     char *values = builder->scalars[index] + (size_t)tile->first_row * column->value_nbytes;
-    bool narrows = reading != CELLS_OF_FLOATS && column->value_nbytes == sizeof(uint32_t);
+    bool are_ids = reading == CELLS_OF_HEX || reading == CELLS_OF_IDS;
+    bool narrows = are_ids && column->value_nbytes == sizeof(uint32_t);
     size_t read_nbytes = reading == CELLS_OF_FLOATS ? sizeof(float) : sizeof(uint64_t);
-    bool is_real = reading == CELLS_OF_IDS && column->shortcut == SHORTCUT_WIDE_FLOAT;
     uint64_t wide[TILE_ROWS];
     char *out = narrows ? (char *)wide : values;
     uint32_t declined = 0, empty = 0, negative = 0;
@@ -103,26 +103,18 @@ ISA_FUNCTION uint32_t read_column(struct parser *parser, const struct tile *tile
         empty |= cells.empty << row;
         negative |= cells.negative << row;
     }
-    for (size_t row = 0; narrows && row < tile->nrows; row++)
-        memcpy(values + row * sizeof(uint32_t), &wide[row], sizeof(uint32_t));
     /* 8 digits stay below 2^32, so only a smaller limit needs a look. */
-    if (reading != CELLS_OF_FLOATS && !is_real && column->max_positive < UINT32_MAX)
+    if (are_ids && column->max_positive < UINT32_MAX)
         for (size_t row = 0; row < tile->nrows; row++)
             declined |= (uint32_t)(load_u64(out + row * sizeof(uint64_t)) > column->max_positive)
                         << row;
-    for (size_t row = 0; is_real && row < tile->nrows; row++) {
-        int64_t whole = (int64_t)load_u64(out + row * sizeof whole);
-        double real = (double)whole;
-        memcpy(out + row * sizeof real, &real, sizeof real);
-        declined |= negative & (uint32_t)(whole == 0) << row; /* -0 keeps its sign */
-    }
+    for (size_t row = 0; column->fill_bits && empty && row < tile->nrows; row += GROUP_ROWS)
+        fill_cells(out + row * read_nbytes, read_nbytes, empty >> row, column->fill_bits);
+    for (size_t row = 0; narrows && row < tile->nrows; row += GROUP_ROWS)
+        narrow_cells(wide + row, values + row * sizeof(uint32_t));
     if (column->absence == ABSENT_IS_ERROR)
         declined |= empty;
-    for (uint32_t rest = column->fill_bits ? empty & (uint32_t)first_bits(tile->nrows) : 0; rest;
-         rest &= rest - 1)
-        builder_store(builder, index, tile->first_row + (uint32_t)__builtin_ctz(rest),
-                      column->fill_bits);
-    if (reading == CELLS_OF_IDS && !is_real && !column->max_negative)
+    if (reading == CELLS_OF_IDS && !column->max_negative)
         declined |= negative;
     absence_mark(builder->fragment, index, tile->first_row,
                  empty & (uint32_t)first_bits(tile->nrows));
@@ -194,8 +186,15 @@ ISA_ENTRY bool convert_tile(struct parser *parser, const struct tile *tile)
             declined &= read_column(parser, tile, before, index, CELLS_OF_HEX);
         else if (column->shortcut == SHORTCUT_FLOAT)
             declined &= read_column(parser, tile, before, index, CELLS_OF_FLOATS);
-        else if (column->shortcut == SHORTCUT_ID || column->shortcut == SHORTCUT_WIDE_FLOAT)
+        else if (column->shortcut == SHORTCUT_ID)
             declined &= read_column(parser, tile, before, index, CELLS_OF_IDS);
+        else if (column->shortcut == SHORTCUT_WIDE_FLOAT)
+            declined &= read_column(parser, tile, before, index, CELLS_OF_DOUBLES);
+        else if (!column->is_list && hashed_is_direct(column))
+            declined &=
+                hashed_put_cells(builder, index,
+                                 &(struct hashed_cells){parser->text.at, before, before + TILE_ROWS,
+                                                        tile->first_row, tile->nrows});
         if (declined && !put_cells(parser, tile, before, index, declined))
             return false;
         if (!column->is_list)

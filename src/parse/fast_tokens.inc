@@ -85,6 +85,22 @@ ISA_FUNCTION bool put_plainly(struct walk *walk, uint32_t column, struct span te
     return reserve_log(walk) && is_put;
 }
 
+ISA_FUNCTION bool put_hashed(struct walk *walk, uint32_t column, struct span text)
+{
+    const struct plan_column *about = &walk->columns[column];
+    uint64_t bits;
+    if (!hashed_is_direct(about) || !text.nbytes ||
+        (!about->is_list && walk->counts[column] != walk->row) || !hashed_read(about, text, &bits))
+        return false;
+    if (about->is_list) {
+        log_value(walk, column, bits);
+    } else {
+        builder_store(&walk->parser->builder, column, walk->row, bits);
+        walk->parser->builder.fragment->has_values[column] = true;
+    }
+    return true;
+}
+
 ISA_FUNCTION bool put_piece(struct walk *walk, uint32_t column, struct span text)
 {
     uint64_t bits;
@@ -105,7 +121,7 @@ ISA_FUNCTION bool put_piece(struct walk *walk, uint32_t column, struct span text
         walk->parser->builder.fragment->has_values[column] = true;
         return true;
     }
-    return put_plainly(walk, column, text, span_at(NULL, 0));
+    return put_hashed(walk, column, text) || put_plainly(walk, column, text, span_at(NULL, 0));
 }
 
 ISA_FUNCTION bool put_weighted(struct walk *walk, uint32_t column, struct span id,

@@ -8,6 +8,8 @@
  *   read_fraction(text, &digits, &nplaces)  1 to 19 digits around at most one point, or false
  *   transpose(in, stride, out, ncolumns)    8 rows of positions to TILE_ROWS-strided columns
  *   read_cells(cells, out)    8 table cells at once, or false; see struct cell_group
+ *   fill_cells(out, nbytes, rows, fill)     makes the fill of those of 8 zeros that `rows` marks
+ *   narrow_cells(wide, out)   8 values of 64 bits to 32
  *
  * Any of the readers may refuse what is valid. None may accept what convert.c would not. */
 #ifndef PARSE_ISA_H
@@ -17,11 +19,11 @@
 
 enum { TILE_ROWS = 32, GROUP_ROWS = 8 };
 
-enum cell_reading { CELLS_OF_HEX, CELLS_OF_IDS, CELLS_OF_FLOATS };
+enum cell_reading { CELLS_OF_HEX, CELLS_OF_IDS, CELLS_OF_FLOATS, CELLS_OF_DOUBLES };
 
 /* One field of GROUP_ROWS rows. Each cell is to be empty, or at most 8 bytes: hex digits, or
- * decimal ones after an optional minus. Ids come out as 64 bits and floats as 32; an empty cell is
- * 0. */
+ * decimal ones after an optional minus. Floats come out as 32 bits and the rest as 64; an empty
+ * cell is 0. */
 struct cell_group {
     const char *text;
     const uint32_t *before; /* the offset of the separator on each side */

@@ -197,6 +197,13 @@ ISA_FUNCTION bool read_hex_cells(const __m256i words[2], const __m256i kept[2], 
     return are_at_most(_mm256_or_si256(a, b), 15);
 }
 
+/* The sign is set apart, so that -0 keeps it. */
+ISA_FUNCTION void store_doubles(double *out, __m128i sizes, __m128i negative)
+{
+    __m256i signs = _mm256_slli_epi64(_mm256_cvtepu32_epi64(negative), 63);
+    _mm256_storeu_pd(out, _mm256_or_pd(_mm256_cvtepi32_pd(sizes), _mm256_castsi256_pd(signs)));
+}
+
 ISA_FUNCTION bool read_decimal_cells(struct cell_group *cells, const __m256i words[2],
                                      const __m256i kept[2], __m256i lengths, void *out)
 {
@@ -216,6 +223,10 @@ ISA_FUNCTION bool read_decimal_cells(struct cell_group *cells, const __m256i wor
     if (cells->reading == CELLS_OF_FLOATS) {
         __m256i floats = _mm256_castps_si256(_mm256_cvtepi32_ps(values));
         _mm256_storeu_si256(out, _mm256_or_si256(floats, _mm256_slli_epi32(negative, 31)));
+    } else if (cells->reading == CELLS_OF_DOUBLES) {
+        store_doubles(out, _mm256_castsi256_si128(values), _mm256_castsi256_si128(negative));
+        store_doubles((double *)out + 4, _mm256_extracti128_si256(values, 1),
+                      _mm256_extracti128_si256(negative, 1));
     } else {
         values = _mm256_sub_epi32(_mm256_xor_si256(values, negative), negative);
         _mm256_storeu_si256(out, _mm256_cvtepi32_epi64(_mm256_castsi256_si128(values)));
@@ -245,6 +256,33 @@ ISA_FUNCTION bool read_cells(struct cell_group *cells, void *out)
                         ? read_hex_cells(words, kept, out)
                         : read_decimal_cells(cells, words, kept, lengths, out);
     return are_read & !row_bits(nspare);
+}
+
+ISA_FUNCTION void fill_lanes(char *out, __m256i lane_bits, uint32_t rows, __m256i fills)
+{
+    __m256i is_chosen =
+        _mm256_cmpeq_epi32(_mm256_and_si256(_mm256_set1_epi32((int)rows), lane_bits), lane_bits);
+    _mm256_storeu_si256((void *)out,
+                        _mm256_or_si256(load_vector(out), _mm256_and_si256(is_chosen, fills)));
+}
+
+ISA_FUNCTION void fill_cells(char *out, size_t nbytes, uint32_t rows, uint64_t fill)
+{
+    if (nbytes == sizeof(uint32_t)) {
+        fill_lanes(out, _mm256_setr_epi32(1, 2, 4, 8, 16, 32, 64, 128), rows,
+                   _mm256_set1_epi32((int)fill));
+        return;
+    }
+    __m256i fills = _mm256_set1_epi64x((long long)fill);
+    fill_lanes(out, _mm256_setr_epi32(1, 1, 2, 2, 4, 4, 8, 8), rows, fills);
+    fill_lanes(out + 32, _mm256_setr_epi32(16, 16, 32, 32, 64, 64, 128, 128), rows, fills);
+}
+
+ISA_FUNCTION void narrow_cells(const uint64_t *wide, char *out)
+{
+    __m256 mixed = _mm256_shuffle_ps(_mm256_castsi256_ps(load_vector(wide)),
+                                     _mm256_castsi256_ps(load_vector(wide + 4)), 0x88);
+    _mm256_storeu_si256((void *)out, _mm256_permute4x64_epi64(_mm256_castps_si256(mixed), 0xD8));
 }
 
 #include "parse/fast.inc"

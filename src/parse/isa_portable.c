@@ -113,10 +113,25 @@ ISA_FUNCTION bool read_cells(struct cell_group *cells, void *out)
         if (cells->reading == CELLS_OF_FLOATS)
             ((uint32_t *)out)[row] =
                 (uint32_t)bits_of_float32((float)(int64_t)value) | (uint32_t)is_negative << 31;
+        else if (cells->reading == CELLS_OF_DOUBLES)
+            ((uint64_t *)out)[row] = bits_of_float64((double)(int64_t)value) | (uint64_t)is_negative
+                                                                                   << 63;
         else
             ((uint64_t *)out)[row] = is_negative ? 0 - value : value;
     }
     return are_all_read;
+}
+
+ISA_FUNCTION void fill_cells(char *out, size_t nbytes, uint32_t rows, uint64_t fill)
+{
+    for (rows &= 0xFF; rows; rows &= rows - 1)
+        memcpy(out + (size_t)__builtin_ctz(rows) * nbytes, &fill, nbytes);
+}
+
+ISA_FUNCTION void narrow_cells(const uint64_t *wide, char *out)
+{
+    for (size_t row = 0; row < GROUP_ROWS; row++)
+        memcpy(out + row * sizeof(uint32_t), &wide[row], sizeof(uint32_t));
 }
 
 #include "parse/fast.inc"

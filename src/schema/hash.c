@@ -88,14 +88,31 @@ static uint64_t of_python2(struct span text, uint64_t seed)
     return state - (state == UINT64_MAX);
 }
 
+/* A loop with the hash inlined in it. */
+#define EACH_OF(name)                                                                           \
+    __attribute__((flatten)) static void each_of_##name(const struct span *texts, size_t count, \
+                                                        uint64_t seed, uint64_t *results)       \
+    {                                                                                           \
+        for (size_t i = 0; i < count; i++)                                                      \
+            results[i] = of_##name(texts[i], seed);                                             \
+    }
+
+EACH_OF(xxh3)
+EACH_OF(xxh32)
+EACH_OF(xxh64)
+EACH_OF(murmur3)
+EACH_OF(farm)
+EACH_OF(vw)
+EACH_OF(python2)
+
 static const struct hash hashes[] = {
-    {"xxh3", of_xxh3, UINT64_MAX, false},
-    {"xxh32", of_xxh32, UINT32_MAX, false},
-    {"xxh64", of_xxh64, UINT64_MAX, false},
-    {"murmur3", of_murmur3, UINT32_MAX, false},
-    {"farm", of_farm, 0, false},
-    {"vw", of_vw, UINT32_MAX, false},
-    {"python2", of_python2, 0, true},
+    {"xxh3", of_xxh3, each_of_xxh3, UINT64_MAX, false},
+    {"xxh32", of_xxh32, each_of_xxh32, UINT32_MAX, false},
+    {"xxh64", of_xxh64, each_of_xxh64, UINT64_MAX, false},
+    {"murmur3", of_murmur3, each_of_murmur3, UINT32_MAX, false},
+    {"farm", of_farm, each_of_farm, 0, false},
+    {"vw", of_vw, each_of_vw, UINT32_MAX, false},
+    {"python2", of_python2, each_of_python2, 0, true},
 };
 
 const struct hash *const default_hash = &hashes[0];

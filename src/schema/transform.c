@@ -2,10 +2,10 @@
 #include "schema/transform.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-enum { NSMALL = 1024, FIRST_SMALL = -8 };
-
-#define NO_RESULT UINT64_MAX
+#include "base/cpu.h"
+#include "schema/transform_avx2.h"
 
 struct whole transform_hash(const struct column_spec *spec, struct span text,
                             struct buffer *scratch)
@@ -16,25 +16,21 @@ struct whole transform_hash(const struct column_spec *spec, struct span text,
         buffer_append_span(scratch, text);
         text = buffer_span(scratch);
     }
-    uint64_t bits = spec->hash->of(text, spec->seed);
-    if (spec->hash->is_signed && bits > INT64_MAX)
-        return (struct whole){0 - bits, true};
-    return (struct whole){spec->modulus ? bits : bits & INT64_MAX, false};
+    return transform_id_of_hash(spec, spec->hash->of(text, spec->seed));
+}
+
+static bool is_logarithm(const struct step *step)
+{
+    return step->kind == STEP_LOG || step->kind == STEP_LOG1P;
 }
 
 static double take_step(const struct step *step, double number)
 {
-    switch (step->kind) {
-    case STEP_CLIP:
+    if (step->kind == STEP_CLIP)
         return number < step->a ? step->a : number > step->b ? step->b : number;
-    case STEP_LOG1P:
-        return log1p(number);
-    case STEP_LOG:
-        return log(number + step->a);
-    case STEP_SCALE:
-        break;
-    }
-    return (number - step->a) / (step->b - step->a);
+    if (is_logarithm(step))
+        return step->kind == STEP_LOG1P ? log1p(number) : log(number + step->a);
+    return (number - step->a) / transform_divisor(step);
 }
 
 static size_t count_bounds_up_to(const struct transform *transform, double number)
@@ -56,8 +52,7 @@ const char *transform_number(const struct transform *transform, double number, u
     for (const struct step *step = spec->steps; step < spec->steps + spec->nsteps; step++) {
         double result = take_step(step, number);
         if (!isfinite(result) && (isfinite(number) || isnan(result) != isnan(number)))
-            return step->kind == STEP_SCALE ? "is too large to scale"
-                                            : "has no logarithm under its rule";
+            return is_logarithm(step) ? "has no logarithm under its rule" : "is too large to scale";
         number = result;
     }
     if (spec->bins) {
@@ -79,9 +74,16 @@ const char *transform_number(const struct transform *transform, double number, u
 static bool has_logarithm(const struct column_spec *spec)
 {
     for (size_t i = 0; i < spec->nsteps; i++)
-        if (spec->steps[i].kind == STEP_LOG || spec->steps[i].kind == STEP_LOG1P)
+        if (is_logarithm(&spec->steps[i]))
             return true;
     return false;
+}
+
+/* The parsers have checked the name already. */
+static bool may_use_avx2(void)
+{
+    const char *wanted = getenv("CTRBATCH_ISA");
+    return (!wanted || !*wanted || strcmp(wanted, "avx2") == 0) && cpu_has_avx2();
 }
 
 enum ctr_status transform_compile(struct transform *transform, const struct column_spec *spec,
@@ -95,6 +97,7 @@ enum ctr_status transform_compile(struct transform *transform, const struct colu
                                     .reciprocal = spec->modulus ? UINT64_MAX / spec->modulus : 0,
                                     .offset = offset,
                                     .nbounds = spec->bins ? spec_read_bins(spec->bins, NULL) : 0};
+    transform->uses_avx2 = transform->is_staged && may_use_avx2();
     if (spec->bins) {
         double *bounds = arena_zeroed(arena, transform->nbounds, sizeof *bounds);
         if (!bounds)
@@ -112,25 +115,12 @@ enum ctr_status transform_compile(struct transform *transform, const struct colu
     return results ? CTR_OK : FAIL_NO_MEMORY(error);
 }
 
-/* A narrower result goes to the front of the same array, behind the value being read. */
-static ALWAYS_INLINE void store(char *values, size_t index, size_t nbytes, uint64_t bits)
-{
-    if (nbytes == sizeof(uint64_t))
-        memcpy(values + index * sizeof(uint64_t), &bits, sizeof(uint64_t));
-    else
-        memcpy(values + index * sizeof(uint32_t), &bits, sizeof(uint32_t));
-}
-
 static ALWAYS_INLINE void sweep_ids(struct transform transform, char *values, size_t count,
                                     size_t nbytes)
 {
-    for (size_t i = 0; i < count; i++) {
-        uint64_t id = load_u64(values + i * sizeof id);
-        uint64_t final =
-            transform.offset + (transform.modulus ? transform_reduce(&transform, id) : id);
-        uint64_t is_fill = 0 - (uint64_t)(id == STAGED_FILL);
-        store(values, i, nbytes, final ^ ((final ^ transform.final_fill) & is_fill));
-    }
+    for (size_t i = 0; i < count; i++)
+        transform_store(values, i, nbytes,
+                        transform_id(&transform, load_u64(values + i * sizeof(uint64_t))));
 }
 
 static bool sweep_numbers(const struct transform *transform, char *values, size_t count,
@@ -146,13 +136,17 @@ static bool sweep_numbers(const struct transform *transform, char *values, size_
             bits = small_results[(int)number - FIRST_SMALL];
         if (bits == NO_RESULT && transform_number(transform, number, &bits))
             return false;
-        store(values, i, nbytes, bits);
+        transform_store(values, i, nbytes, bits);
     }
     return true;
 }
 
 bool transform_values(const struct transform *transform, void *values, size_t count)
 {
+#ifdef __x86_64__
+    if (transform->uses_avx2)
+        return transform_values_avx2(transform, values, count);
+#endif
     size_t nbytes = type_nbytes(transform->spec->type);
     if (!kind_is_id(transform->spec->kind))
         return sweep_numbers(transform, values, count, nbytes);

@@ -10,9 +10,14 @@
 /* A staged id that is to become the fill, which is final, and so must not be reduced or offset. */
 #define STAGED_FILL UINT64_MAX
 
+/* The whole numbers whose results are tabled, and the entry for one that has none. */
+enum { NSMALL = 1024, FIRST_SMALL = -8 };
+#define NO_RESULT UINT64_MAX
+
 struct transform {
     const struct column_spec *spec;
     bool is_staged;
+    bool uses_avx2;
     uint64_t modulus;
     uint64_t reciprocal; /* of the modulus, times 2^64 */
     uint64_t offset;
@@ -46,6 +51,37 @@ static inline uint64_t transform_reduce_whole(const struct transform *transform,
 {
     uint64_t rest = transform_reduce(transform, whole.magnitude);
     return whole.is_negative && rest ? transform->modulus - rest : rest;
+}
+
+/* The final bits of one staged id. */
+static ALWAYS_INLINE uint64_t transform_id(const struct transform *transform, uint64_t id)
+{
+    uint64_t final =
+        transform->offset + (transform->modulus ? transform_reduce(transform, id) : id);
+    uint64_t is_fill = 0 - (uint64_t)(id == STAGED_FILL);
+    return final ^ ((final ^ transform->final_fill) & is_fill);
+}
+
+/* A step that is no clip and no logarithm subtracts `a`, and divides by this. */
+static inline double transform_divisor(const struct step *step)
+{
+    return step->b - step->a;
+}
+
+/* A narrower result goes to the front of the same array, behind the value being read. */
+static ALWAYS_INLINE void transform_store(char *values, size_t index, size_t nbytes, uint64_t bits)
+{
+    if (nbytes == sizeof(uint64_t))
+        memcpy(values + index * sizeof(uint64_t), &bits, sizeof(uint64_t));
+    else
+        memcpy(values + index * sizeof(uint32_t), &bits, sizeof(uint32_t));
+}
+
+static inline struct whole transform_id_of_hash(const struct column_spec *spec, uint64_t hash)
+{
+    if (spec->hash->is_signed && hash > INT64_MAX)
+        return (struct whole){0 - hash, true};
+    return (struct whole){spec->modulus ? hash : hash & INT64_MAX, false};
 }
 
 /* The id of a text, before any reduction. `scratch` is for a text with a prefix. */

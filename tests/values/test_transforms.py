@@ -73,6 +73,57 @@ def test_floats_are_computed_in_double_and_rounded_once(options):
     assert through(f"float {options}", [*NUMBERS, ""]) == ("float", [*map(float32, exact)])
 
 
+def with_neighbours(numbers):
+    ratios = [1, *(1 + sign * 2.0**-power for sign in (1, -1) for power in (52, 44, 38, 33))]
+    return [number * ratio for number in numbers for ratio in ratios]
+
+
+@pytest.mark.parametrize(
+    ("options", "formula", "inverse"),
+    [
+        ("log1p", math.log1p, math.expm1),
+        ("log=0", math.log, math.exp),
+        ("log1p scale=-1:2", lambda x: (math.log1p(x) + 1) / 3, lambda y: math.expm1(3 * y - 1)),
+        ("log1p log1p", lambda x: math.log1p(math.log1p(x)), lambda y: math.expm1(math.expm1(y))),
+    ],
+)
+def test_logarithms_round_as_libm_does_between_two_floats(options, formula, inverse):
+    generator = np.random.default_rng(1)
+    results = np.float32([*generator.uniform(-3, 6, 300), *10 ** generator.uniform(-20, 0, 100)])
+    halfway = (np.float64(results) + np.nextafter(results, np.float32(9))) / 2
+    numbers = with_neighbours(inverse(float(result)) for result in halfway)
+    numbers = [number for number in numbers if number > -0.6]
+    assert through(f"float {options}", numbers)[1] == [float32(formula(x)) for x in numbers]
+
+
+@pytest.mark.parametrize("nbounds", [3, 64, 65])
+def test_bins_of_logarithms_at_their_bounds(nbounds):
+    bounds = [math.log1p(1.5**power) for power in range(nbounds)]
+    numbers = with_neighbours(1.5**power for power in range(nbounds))
+    ids = [bisect_right(bounds, math.log1p(number)) for number in numbers]
+    assert through(f"float log1p bins={','.join(map(str, bounds))}", numbers)[1] == ids
+
+
+@pytest.mark.parametrize("options", ["clip=0:", "clip=:0", "clip=0: log1p", "scale=0:3"])
+@pytest.mark.parametrize("kind", ["float32", "float64"])
+def test_odd_floats_are_the_same_on_every_path(options, kind):
+    cells = ["-0", "0", "-0.0", "inf", "-inf", "5e-324", "1e-46", "3e38", "-7", "", "2000"] * 13
+    values = through(f"float fill=nan {options} type={kind}", cells)[1]
+    assert [math.isnan(value) for value in values] == [not cell for cell in cells]
+
+
+@pytest.mark.parametrize("modulus", [1, 2, 3, 1000000, 2**31, 2**31 + 1, 2**32 - 1, 2**32, 2**40])
+def test_mod_of_ids_of_32_bits(modulus):
+    generator = random.Random(modulus)
+    last_multiple = (2**32 - 1) // modulus * modulus
+    edges = [at + step for at in (0, modulus, last_multiple, 2**32 - 1) for step in (-1, 0, 1)]
+    ids = [i for i in edges if 0 <= i < 2**32] + [generator.getrandbits(32) for _ in range(200)]
+    ids += [2**32, 2**64 - 1, *ids[:9]]
+    cells = [cell for i in ids for cell in (f"{i:x}", "")]
+    expected = [value for i in ids for value in (i % modulus + 9, 4)]
+    assert through(f"id hex mod={modulus} offset=9 fill=4", cells)[1] == expected
+
+
 def test_bins_count_the_bounds_up_to_the_value():
     bounds = [-1, 0.1, 10, 1000, 16777217]
     rule, numbers = f"float bins={','.join(map(str, bounds))}", [*NUMBERS, 16777216]
@@ -561,3 +612,17 @@ def test_python2_reproduces_the_sample_that_paddlerec_ships():
         assert row["label"] == int(values[0])
         assert row["dense_feature"] == [*map(float32, values[1:14])]
         assert [row[f"C{i}"] for i in range(1, 27)] == [*map(int, values[14:])]
+
+
+@pytest.mark.parametrize("prefix", ["", "p", "p" * 16, "p" * 17, "p" * 128, "p" * 200])
+def test_hashed_cells_and_tokens_with_any_prefix(prefix):
+    options = f"hash=xxh32 type=uint32 fill=3 {f'prefix={prefix}' if prefix else ''}"
+    ids = [xxhash.xxh32_intdigest((prefix + text).encode()) for text in TEXTS]
+    cells = [cell for text in TEXTS for cell in (text, "", f" {text}", f"{text} ", " ")]
+    assert through(f"id {options}", cells)[1] == [n for i in ids for n in (i, 3, i, i, 3)]
+
+    lines = "".join(f"click:1 one:{text} many:{text} many:{text}\n" for text in TEXTS)
+    columns = columns_of(
+        convert(lines, *rules_of(f"one id {options}", f"many ids {options}")).table
+    )
+    assert (columns["one"][1], columns["many"][1]) == (ids, [[i, i] for i in ids])

@@ -1,0 +1,164 @@
+/* Hashing cells many at a time. */
+#include "parse/hashed.h"
+
+#include "base/text.h"
+#include "parse/swar.h"
+#include "schema/key_absent.h"
+
+enum { MAX_CELLS = 32, PIECE_NBYTES = 16, MAX_JOINED_NBYTES = 128 };
+
+/* The bytes after the text are looked at too, which can only cost time. */
+static ALWAYS_INLINE bool is_utf8(struct span text)
+{
+    uint64_t bits = load_u64(text.at);
+    for (size_t at = sizeof bits; at < text.nbytes; at += sizeof bits)
+        bits |= load_u64(text.at + at);
+    return LIKELY(!(bits & EACH_BYTE(0x80))) || text_is_utf8(text);
+}
+
+/* The sweep over the column reduces what has a modulus, unless it is negative. */
+static ALWAYS_INLINE bool stage(const struct plan_column *column, uint64_t hash, uint64_t *bits)
+{
+    const struct column_spec *spec = column->spec;
+    struct whole id = transform_id_of_hash(spec, hash);
+    *bits = spec->modulus && id.is_negative ? transform_reduce_whole(column->transform, id)
+                                            : whole_bits(id);
+    return (spec->modulus ? *bits != STAGED_FILL : plan_holds(column, id)) && *bits != KEY_ABSENT;
+}
+
+/* Puts the text after the prefix that `room` holds; false if it does not fit. */
+static ALWAYS_INLINE bool join(char *room, size_t prefix_nbytes, struct span *text)
+{
+    if (prefix_nbytes + text->nbytes > MAX_JOINED_NBYTES)
+        return false;
+    memcpy(room + prefix_nbytes, text->at, PIECE_NBYTES);
+    for (size_t at = PIECE_NBYTES; UNLIKELY(at < text->nbytes); at += PIECE_NBYTES)
+        memcpy(room + prefix_nbytes + at, text->at + at, PIECE_NBYTES);
+    *text = span_at(room, prefix_nbytes + text->nbytes);
+    return true;
+}
+
+bool hashed_read(const struct plan_column *column, struct span text, uint64_t *bits)
+{
+    const struct column_spec *spec = column->spec;
+    char room[MAX_JOINED_NBYTES + PIECE_NBYTES];
+    if (!is_utf8(text))
+        return false;
+    if (spec->prefix) {
+        size_t prefix_nbytes = strlen(spec->prefix);
+        if (!join(room, prefix_nbytes, &text))
+            return false;
+        memcpy(room, spec->prefix, prefix_nbytes);
+    }
+    return stage(column, spec->hash->of(text, spec->seed), bits);
+}
+
+struct texts {
+    size_t count;
+    struct span spans[MAX_CELLS];
+    uint32_t rows[MAX_CELLS];
+    char joined[MAX_CELLS][MAX_JOINED_NBYTES + PIECE_NBYTES];
+};
+
+/* With no branch on whether a cell is empty, which cannot be foreseen. Returns those that are. */
+static uint32_t list_texts(const struct hashed_cells *cells, struct texts *texts)
+{
+    const struct hashed_cells own = *cells; /* which no store can then change */
+    uint32_t empty = 0;
+    size_t count = 0;
+    for (size_t row = 0; row < own.nrows; row++) {
+        uint32_t start = own.before[row] + 1, nbytes = own.after[row] - start;
+        texts->spans[count] = span_at(own.text + start, nbytes);
+        texts->rows[count] = (uint32_t)row;
+        count += nbytes != 0;
+        empty |= (uint32_t)(nbytes == 0) << row;
+    }
+    texts->count = count;
+    return empty;
+}
+
+/* The rows whose text is to be trimmed, or is not UTF-8. One glance at all of them mostly shows
+ * that each is short, ASCII, and has no blank at its ends. */
+static uint32_t find_odd_texts(const struct texts *texts)
+{
+    uint64_t bytes = 0;
+    size_t doubts = 0;
+    uint32_t odd = 0;
+    for (const struct span *text = texts->spans; text < texts->spans + texts->count; text++) {
+        uint64_t head = load_u64(text->at), tail = load_u64(span_end(*text) - 8);
+        bytes |= head | tail;
+        doubts |= (2 * sizeof head - text->nbytes) | ((head & 0xFF) - '!') | ((tail >> 56) - '!');
+    }
+    if (!(bytes & EACH_BYTE(0x80)) && doubts <= UINT8_MAX)
+        return 0;
+    for (size_t i = 0; i < texts->count; i++) {
+        struct span text = texts->spans[i];
+        if (is_blank(text.at[0]) || is_blank(span_end(text)[-1]) || !is_utf8(text))
+            odd |= (uint32_t)1 << texts->rows[i];
+    }
+    return odd;
+}
+
+/* Returns the rows that are too long. All are joined before any is hashed, so that the hash does
+ * not wait for bytes that were just stored. */
+static uint32_t add_prefix(struct span prefix, struct texts *texts)
+{
+    char head[PIECE_NBYTES] = {0};
+    uint32_t declined = 0;
+    if (prefix.nbytes > MAX_JOINED_NBYTES)
+        return UINT32_MAX;
+    memcpy(head, prefix.at, MIN(prefix.nbytes, sizeof head));
+    for (size_t i = 0, count = texts->count; i < count; i++) {
+        if (LIKELY(prefix.nbytes <= sizeof head))
+            memcpy(texts->joined[i], head, sizeof head);
+        else
+            memcpy(texts->joined[i], prefix.at, prefix.nbytes);
+        if (!join(texts->joined[i], prefix.nbytes, &texts->spans[i]))
+            declined |= (uint32_t)1 << texts->rows[i];
+    }
+    return declined;
+}
+
+/* Gives each row its staged id, or the fill. Returns the rows that it declines. */
+static uint32_t stage_all(const struct plan_column *column, const struct texts *texts,
+                          const uint64_t *hashes, uint64_t *restrict ids)
+{
+    uint32_t declined = 0;
+    uint64_t fill = column->fill_bits, all_bits = 0;
+    uint64_t kept = column->spec->modulus || column->spec->hash->is_signed ? UINT64_MAX : INT64_MAX;
+    for (size_t row = 0; row < MAX_CELLS; row++)
+        ids[row] = fill;
+    for (size_t i = 0; i < texts->count; i++)
+        all_bits |= ids[texts->rows[i]] = hashes[i] & kept;
+    /* Ids of 63 bits are neither negative nor a mark. */
+    if (all_bits <= MIN(column->max_positive, INT64_MAX))
+        return 0;
+    for (size_t i = 0; i < texts->count; i++)
+        if (UNLIKELY(!stage(column, hashes[i], &ids[texts->rows[i]])))
+            declined |= (uint32_t)1 << texts->rows[i];
+    return declined;
+}
+
+uint32_t hashed_put_cells(struct builder *builder, uint32_t index, const struct hashed_cells *cells)
+{
+    const struct plan_column *column = &builder->plan->columns[index];
+    const struct column_spec *spec = column->spec;
+    struct texts texts;
+    uint64_t hashes[MAX_CELLS], ids[MAX_CELLS];
+    uint32_t empty = list_texts(cells, &texts);
+    uint32_t declined = column->absence == ABSENT_IS_ERROR ? empty : 0;
+    size_t count = texts.count;
+    declined |= find_odd_texts(&texts);
+    if (spec->prefix)
+        declined |= add_prefix(span_of(spec->prefix), &texts);
+    spec->hash->of_each(texts.spans, count, spec->seed, hashes);
+    declined |= stage_all(column, &texts, hashes, ids);
+    char *values = builder->scalars[index] + (size_t)cells->first_row * column->value_nbytes;
+    if (column->value_nbytes == sizeof *ids)
+        memcpy(values, ids, cells->nrows * sizeof *ids);
+    for (size_t row = 0; column->value_nbytes != sizeof *ids && row < cells->nrows; row++)
+        memcpy(values + row * sizeof(uint32_t), &ids[row], sizeof(uint32_t));
+    absence_mark(builder->fragment, index, cells->first_row, empty);
+    builder->fragment->has_values[index] |= count > (size_t)__builtin_popcount(declined & ~empty);
+    return declined;
+}
