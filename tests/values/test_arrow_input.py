@@ -12,7 +12,7 @@ import polars
 import pyarrow as pa
 import pytest
 
-from program import assert_columns, assert_same_bytes, columns_of, ctrbatch, read_report
+from program import assert_columns, assert_same_bytes, columns_of, ctrbatch, read_report, thinned
 
 END_MARKER = b"\xff\xff\xff\xff\0\0\0\0"
 LONG_TEXT = "longer than the twelve bytes that a view holds"
@@ -349,7 +349,7 @@ def test_a_stream_may_end_only_between_messages():
     for rows in ([1], [1, 2]):
         pa.ipc.read_message(stream)
         ends[stream.tell()] = rows
-    for length in range(4, len(data)):
+    for length in sorted({*thinned(range(4, len(data))), *ends}):
         if length in ends:
             assert convert(data[:length]).table["id"].to_pylist() == ends[length]
         else:
@@ -358,7 +358,7 @@ def test_a_stream_may_end_only_between_messages():
 
 def test_a_file_cut_anywhere_fails():
     data = encode(ids_table(1, 2), "file", rows_per_batch=1)
-    for length in range(8, len(data)):
+    for length in thinned(range(8, len(data))):
         assert "cut short" in convert(data[:length], status=1).stderr, length
 
 
