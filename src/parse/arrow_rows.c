@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "parse/arrow_tables.h"
 #include "parse/convert.h"
 #include "parse/row.h"
 
@@ -281,6 +282,7 @@ enum ctr_status arrow_take_rows(struct parser *parser, const struct arrow_loader
     const struct arrow_batch *batches = BUFFER_ITEMS(&loader->batches, const struct arrow_batch);
     size_t nbatches = BUFFER_COUNT(&loader->batches, struct arrow_batch), ntaken = 0;
     TRY(parser_begin(parser, loader->nrows, error));
+    arrow_tables_check(parser);
     while (!parser->has_stopped && ntaken < nbatches && take_by_columns(parser, &batches[ntaken]))
         ntaken++;
     if (!parser->has_stopped && ntaken < nbatches) {

@@ -1,6 +1,8 @@
 /* Reading Schema.fbs: Arrow's types as ours, and the room that all the others take in a batch. */
 #include "parse/arrow_schema.h"
 
+#include "parse/arrow_tables.h"
+
 /* The newest `ctrbatch.version` that is understood. */
 enum { STORED_FORMAT_VERSION = 1 };
 
@@ -313,7 +315,12 @@ static enum ctr_status read_columns(struct draft *draft, struct vector_view list
             (struct field){name, FIELD_STORED, first_rank + i, &last->stored};
     }
     made->total = draft->counts;
-    return CTR_OK;
+    struct table_view schema = draft->frame->content;
+    struct arrow_tables tables = {
+        find_value(draft, schema, SCHEMA_METADATA, SPAN("ctrbatch.table_sizes")),
+        find_value(draft, schema, SCHEMA_METADATA, SPAN("ctrbatch.id_offsets")),
+        find_value(draft, schema, SCHEMA_METADATA, SPAN("ctrbatch.schema"))};
+    return arrow_tables_read(&tables, &draft->names, columns, error);
 }
 
 static enum ctr_status check_versions(struct draft *draft, struct ctr_error *error)

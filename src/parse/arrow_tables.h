@@ -1,0 +1,25 @@
+/* The table sizes and offsets that our own Arrow files state for their ids. */
+#ifndef PARSE_ARROW_TABLES_H
+#define PARSE_ARROW_TABLES_H
+
+#include "base/name_table.h"
+#include "parse/arrow_schema.h"
+#include "parse/parser.h"
+
+/* The values of a schema's metadata; empty where it has none. */
+struct arrow_tables {
+    struct span sizes, offsets; /* JSON objects, by column */
+    struct span rules;
+};
+
+/* Sets the stored size and offset of `columns`, whose `names` are in the same order. Metadata that
+ * another program has spoiled says nothing, and is no failure. */
+CTR_MUST_USE enum ctr_status arrow_tables_read(const struct arrow_tables *tables,
+                                               const struct name_table *names,
+                                               struct arrow_column *columns,
+                                               struct ctr_error *error);
+
+/* Stops the parser if its file states ids outside a table that was kept from another file. */
+void arrow_tables_check(struct parser *parser);
+
+#endif
