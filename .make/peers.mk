@@ -25,9 +25,15 @@ has-java:
 # BENCH_FLAGS picks among the rows of bench.py, so with it `make bench` leaves Paddle out.
 bench: $(if $(BENCH_FLAGS),,bench-paddle)
 
-# Waiting for the test packages keeps `make -j bench` from installing them during the measurement.
+# Likewise TorchRec is installed only for a whole run, or for its own row.
+ifneq ($(if $(BENCH_FLAGS),$(filter fit-torchrec,$(BENCH_FLAGS)),all),)
+bench: export TORCH_PYTHON = $(abspath $(PEERS))/torch/bin/python
+bench: $(PEERS)/torch/has-packages
+endif
+
+# Waiting for the other packages keeps `make -j bench` from installing them during the measurement.
 bench-paddle: $(PROGRAM) $(BUILD)/ctrgen $(PEERS)/paddle/has-packages \
-		$(if $(filter bench,$(MAKECMDGOALS)),$(VENV)/has-test-packages)
+		$(if $(filter bench,$(MAKECMDGOALS)),$(VENV)/has-test-packages $(PEERS)/torch/has-packages)
 	$(PEERS)/paddle/bin/python tests/bench/paddle_bench.py --ctrbatch $(PROGRAM) \
 		--ctrgen $(BUILD)/ctrgen --data $(BUILD)/bench $(BENCH_FLAGS)
 

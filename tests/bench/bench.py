@@ -14,13 +14,35 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from contenders import PythonPeer, Tool, peak_rss_mib
+from contenders import MeasurementError, PythonPeer, Tool, peak_rss_mib
+from fitting import (
+    FitAndConvert,
+    FitPeer,
+    TorchRec,
+    are_same_folders,
+    measure_fit,
+    require_same_result,
+    scratch_beside,
+)
 from inputs import Input, InputCache, InputFile
-from rows import MEMORY_CASES, MEMORY_ROWS, SIZE_ROWS, SPEED_ROWS, MemoryRow, SizeRow, SpeedRow
+from rows import (
+    DEFAULT_MEGABYTES,
+    MEMORY_CASES,
+    MEMORY_ROWS,
+    SIZE_ROWS,
+    SPEED_ROWS,
+    SPILL_ROWS,
+    MemoryRow,
+    SizeRow,
+    SpeedRow,
+    SpillRow,
+)
 
 SPEED_HEADINGS = ("row", "cores", "command", "MB/s", "beside", "its MB/s", "ratio", "target")
 SIZE_HEADINGS = ("row", "command", "output MB", "beside", "its MB", "ratio", "target")
 MEMORY_HEADINGS = ("row", "command", "case", "input MB", "peak RSS MiB", "target")
+SPILL_HEADINGS = ("row", "distinct ids", "--memory", "seconds", "peak RSS MiB", "target")
+NO_MEMORY_LIMIT = "1000G"
 
 
 @dataclass(frozen=True)
@@ -50,10 +72,13 @@ class Bench:
     def measure_speed(self, row: SpeedRow) -> Iterator[Line]:
         source = self.load(row.input)
         self.pin(row.ncores)
-        contenders = [row.subject, *(rival.contender for rival in row.rivals)]
+        peers = [rival.contender for rival in row.rivals]
+        for peer in peers:
+            if isinstance(row.subject, FitAndConvert) and isinstance(peer, FitPeer):
+                require_same_result(row.subject, peer, self.ctrbatch, source)
+        timers = [row.subject.seconds, *(peer.seconds for peer in peers)]
         rounds = [
-            [contender.seconds(self.ctrbatch, source) for contender in contenders]
-            for _ in range(self.nrounds)
+            [seconds(self.ctrbatch, source) for seconds in timers] for _ in range(self.nrounds)
         ]
         own_speed, *rival_speeds = (
             source.text_nbytes / 1e6 / statistics.median(seconds)
@@ -64,11 +89,12 @@ class Bench:
             yield Line((*own, "", "", ""))
         for rival, speed in zip(row.rivals, rival_speeds, strict=True):
             ratio = own_speed / speed
-            cells = (*own, f"`{rival.contender.name}`", f"{speed:,.0f}", f"{ratio:.2f}x")
+            shown = f"{speed:,.{1 if speed < 20 else 0}f}"
+            cells = (*own, f"`{rival.contender.name}`", shown, f"{ratio:.2f}x")
             if rival.min_ratio is None:
                 yield Line(cells)
             else:
-                yield Line(cells, f"at least {rival.min_ratio:g}x", ratio >= rival.min_ratio)
+                yield Line(cells, f"at least {rival.min_ratio:.3g}x", ratio >= rival.min_ratio)
 
     def measure_size(self, row: SizeRow) -> Line:
         source = self.load(row.input)
@@ -96,6 +122,25 @@ class Bench:
             megabytes = f"{source.text_nbytes / 1e6:,.0f}"
             cells = (row.name, f"`{row.subject.name}`", case.name, megabytes, f"{mib:.1f}")
             yield Line(cells, f"under {row.limit_mib:g} MiB", mib < row.limit_mib)
+
+    def measure_spill(self, row: SpillRow) -> Iterator[Line]:
+        scale = min(1, self.inputs.megabytes / DEFAULT_MEGABYTES)
+        nids, budget_mib = max(1, round(row.nids * scale)), max(1, round(row.budget_mib * scale))
+        # After each seven new ids, ctrgen repeats an earlier one.
+        source = self.load(Input("distinct", nrows=nids + nids // 7))
+        self.pin(row.ncores)
+
+        def fit(folder: Path, memory: str) -> tuple[tuple[str, ...], float]:
+            seconds, mib = measure_fit(self.ctrbatch, source, row.ncores, folder, memory)
+            return (row.name, f"{nids:,}", memory, f"{seconds:.1f}", f"{mib:,.1f}"), mib
+
+        with scratch_beside(source) as scratch:
+            limited, unlimited = Path(scratch, "limited"), Path(scratch, "unlimited")
+            cells, mib = fit(limited, f"{budget_mib}M")
+            limit_mib = budget_mib + row.allowance_mib
+            yield Line(cells, f"at most {limit_mib} MiB", mib <= limit_mib)
+            cells, _ = fit(unlimited, NO_MEMORY_LIMIT)
+            yield Line(cells, "the same folder", are_same_folders(limited, unlimited))
 
 
 def print_table(headings: tuple[str, ...], lines: Iterable[Line]) -> bool:
@@ -141,28 +186,41 @@ def versions(ctrbatch: Path, rows: list[SpeedRow]) -> list[str]:
     for contender in (rival.contender for row in rows for rival in row.rivals):
         if isinstance(contender, PythonPeer):
             found.append(f"{contender.name} {importlib.metadata.version(contender.name)}")
+        elif isinstance(contender, FitPeer | TorchRec):
+            found.append(f"{contender.name} {contender.version()}")
         elif isinstance(contender, Tool):
             found.append(program_version(contender.name.split()[0]))
     return list(dict.fromkeys(found))
 
 
 def parse_arguments() -> argparse.Namespace:
-    rows: list[SpeedRow | MemoryRow] = [*SPEED_ROWS, *MEMORY_ROWS]
+    rows: list[SpeedRow | MemoryRow | SpillRow] = [*SPEED_ROWS, *MEMORY_ROWS, *SPILL_ROWS]
     ncores = {row.name: row.ncores for row in rows}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ctrbatch", type=Path, required=True, help="the program to measure")
     parser.add_argument("--ctrgen", type=Path, required=True, help="the generator of inputs")
     parser.add_argument("--data", type=Path, required=True, help="where inputs are kept")
-    parser.add_argument("--megabytes", type=float, default=300, help="of each input (300)")
+    parser.add_argument(
+        "--megabytes", type=float, default=DEFAULT_MEGABYTES, help="of each input (%(default)s)"
+    )
     parser.add_argument("--rounds", type=int, default=5, help="runs for each median (5)")
     parser.add_argument("rows", nargs="*", metavar="ROW_NAME", help=f"of: {', '.join(ncores)}")
     arguments = parser.parse_intermixed_args()
-    arguments.rows = arguments.rows or list(ncores)
+    needs_torch = {
+        row.name
+        for row in SPEED_ROWS
+        for rival in row.rivals
+        if isinstance(rival.contender, TorchRec)
+    }
+    unable = set() if os.environ.get("TORCH_PYTHON") else needs_torch
+    arguments.rows = arguments.rows or [name for name in ncores if name not in unable]
     if arguments.megabytes <= 0 or arguments.rounds <= 0:
         parser.error("--megabytes and --rounds must be above 0")
     for name in arguments.rows:
         if name not in ncores:
             parser.error(f"no row is named {name}; the rows are: {', '.join(ncores)}")
+        if name in unable:
+            parser.error(f"row {name} needs TORCH_PYTHON, the path of a Python that has torchrec")
         if ncores[name] > len(usable_cpus()):
             parser.error(f"row {name} needs {ncores[name]} CPUs; name the rows to run")
     return arguments
@@ -174,6 +232,7 @@ def run(arguments: argparse.Namespace) -> bool:
     speed_rows = [row for row in SPEED_ROWS if row.name in arguments.rows]
     size_rows = [row for row in SIZE_ROWS if row.name in arguments.rows]
     memory_rows = [row for row in MEMORY_ROWS if row.name in arguments.rows]
+    spill_rows = [row for row in SPILL_ROWS if row.name in arguments.rows]
 
     print(f"- CPU: {cpu_name()}, {len(bench.cpus)} available")
     print(f"- Versions: {'; '.join(versions(bench.ctrbatch, speed_rows))}")
@@ -187,13 +246,21 @@ def run(arguments: argparse.Namespace) -> bool:
     if memory_rows:
         lines = (line for row in memory_rows for line in bench.measure_memory(row))
         all_met &= print_table(MEMORY_HEADINGS, lines)
+    if spill_rows:
+        lines = (line for row in spill_rows for line in bench.measure_spill(row))
+        all_met &= print_table(SPILL_HEADINGS, lines)
     return all_met
 
 
 def main() -> int:
     try:
         return 0 if run(parse_arguments()) else 1
-    except (OSError, subprocess.SubprocessError, importlib.metadata.PackageNotFoundError) as error:
+    except (
+        OSError,
+        subprocess.SubprocessError,
+        MeasurementError,
+        importlib.metadata.PackageNotFoundError,
+    ) as error:
         print(f"bench.py: {error}", file=sys.stderr)
         return 2
 

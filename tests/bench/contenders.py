@@ -15,6 +15,10 @@ SLOW_CONSUMER_STALL_SECONDS = 1.0
 SLOW_CONSUMER_BYTES_PER_SECOND = 100e6
 
 
+class MeasurementError(Exception):
+    pass
+
+
 def time_command(command: list[str], environment: dict[str, str]) -> float:
     start = time.perf_counter()
     subprocess.run(command, stdout=subprocess.DEVNULL, env=os.environ | environment, check=True)
@@ -26,14 +30,17 @@ class Ctrbatch:
     threads: int = 1
     options: tuple[str, ...] = ()
     environment: dict[str, str] = field(default_factory=dict)
+    verb: str = ""  # a command other than convert
 
     @property
     def name(self) -> str:
         settings = [f"{name}={value}" for name, value in self.environment.items()]
-        return " ".join([*settings, "ctrbatch", "-j", str(self.threads), *self.options])
+        words = [*settings, "ctrbatch", *self.verb.split(), "-j", str(self.threads)]
+        return " ".join([*words, *self.options])
 
     def command(self, ctrbatch: Path, source: str) -> list[str]:
-        return [str(ctrbatch), "-q", "-j", str(self.threads), *self.options, source]
+        options = ["-q", "-j", str(self.threads), *self.options]
+        return [str(ctrbatch), *self.verb.split(), *options, source]
 
     def seconds(self, ctrbatch: Path, source: InputFile) -> float:
         return time_command(self.command(ctrbatch, str(source.path)), self.environment)
@@ -73,9 +80,6 @@ class PythonPeer:
         with tempfile.NamedTemporaryFile() as target:
             self.convert(source, target.name)
             return Path(target.name).stat().st_size
-
-
-Contender = Ctrbatch | Tool | PythonPeer
 
 
 def consume_slowly(descriptor: int) -> None:

@@ -12,6 +12,7 @@
  *   libsvm     L INDEX:VALUE ...; about 40 pairs, indices ascending
  *   libffm     L FIELD:INDEX:VALUE ...; 39 triples
  *   csv        Avazu-like: a header and 24 columns of integers and hex strings
+ *   distinct   a header, a label and a hex id; seven ids in eight are new
  *
  * Values come from integer arithmetic only, so the same arguments give the same
  * bytes everywhere, and a shorter output is a prefix of a longer one. The seed
@@ -342,13 +343,25 @@ static char *row_csv(char *p)
     return p;
 }
 
+static char *row_distinct(char *p)
+{
+    static uint32_t nrows, nids;
+    uint32_t id = nrows++ % 8 == 7 ? below(nids) : nids++;
+    /* Each step can be undone, so different numbers stay different. */
+    id = (id ^ id >> 16) * 0x9e3779b1u;
+    id = (id ^ id >> 15) * 0x85ebca6bu;
+    p = put_dec(p, (uint64_t)chance(250), ',');
+    return put_hex(p, id ^ id >> 16, ',');
+}
+
 static const struct format {
     const char *name, *header;
     char *(*row)(char *);
 } formats[] = {
-    {"criteo", "", row_criteo},       {"slot", "", row_slot},     {"svm", "", row_svm},
-    {"multislot", "", row_multislot}, {"libsvm", "", row_libsvm}, {"libffm", "", row_libffm},
-    {"csv", csv_header, row_csv},
+    {"criteo", "", row_criteo},   {"slot", "", row_slot},
+    {"svm", "", row_svm},         {"multislot", "", row_multislot},
+    {"libsvm", "", row_libsvm},   {"libffm", "", row_libffm},
+    {"csv", csv_header, row_csv}, {"distinct", "label,id\n", row_distinct},
 };
 
 static int parse_count(const char *s, uint64_t *out)
@@ -379,7 +392,7 @@ int main(int argc, char **argv)
             if (!strcmp(argv[1], formats[i].name))
                 format = &formats[i];
     if (!format || !parse_count(argv[2], &rows) || (argc == 4 && !parse_count(argv[3], &seed))) {
-        fputs("usage: ctrgen criteo|slot|svm|multislot|libsvm|libffm|csv"
+        fputs("usage: ctrgen criteo|slot|svm|multislot|libsvm|libffm|csv|distinct"
               " ROWS [SEED]\n",
               stderr);
         return 2;

@@ -15,6 +15,7 @@ class Input:
     format: str  # as ctrgen names it
     share: float = 1.0  # of --megabytes
     gzipped: bool = False
+    nrows: int | None = None  # in place of a share
 
 
 @dataclass(frozen=True)
@@ -32,18 +33,19 @@ class InputCache:
 
     def get(self, wanted: Input) -> InputFile:
         if not wanted.gzipped:
-            path = self._generate(wanted.format, self.megabytes * 1e6 * wanted.share)
+            path = self._generate(wanted)
             return InputFile(wanted.format, path, path.stat().st_size)
         plain = self.get(replace(wanted, gzipped=False))
         return replace(plain, path=_compress(plain.path))
 
-    def _generate(self, format_name: str, nbytes: float) -> Path:
-        command = [str(self.ctrgen), format_name]
+    def _generate(self, wanted: Input) -> Path:
+        command = [str(self.ctrgen), wanted.format]
         sample = subprocess.check_output([*command, str(SAMPLE_ROWS)])
-        nrows = max(1, round(nbytes / len(sample) * SAMPLE_ROWS))
+        nbytes = self.megabytes * 1e6 * wanted.share
+        nrows = wanted.nrows or max(1, round(nbytes / len(sample) * SAMPLE_ROWS))
         # The digest keeps a changed generator from meeting the files of an older one.
         digest = hashlib.sha256(sample).hexdigest()[:8]
-        path = self.folder / f"{format_name}-{nrows}-{digest}.txt"
+        path = self.folder / f"{wanted.format}-{nrows}-{digest}.txt"
         if not path.exists():
             self.folder.mkdir(parents=True, exist_ok=True)
             partial = path.with_suffix(".partial")

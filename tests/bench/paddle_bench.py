@@ -24,6 +24,7 @@ from pathlib import Path
 from typing import Any
 
 from bench import SPEED_HEADINGS, Line, cpu_name, print_table, program_version, usable_cpus
+from contenders import MeasurementError
 from inputs import Input, InputCache
 
 # Paddle 3 leaves the LoD offsets out of its batches unless this is set before the import.
@@ -43,10 +44,6 @@ CHECKED_ROWS = 3 * BATCH_SIZE
 NCORES = 2
 MIN_RATIO = 5
 AS_GENERATOR = "--as-generator"
-
-
-class MeasurementError(Exception):
-    pass
 
 
 class SlotGenerator(fleet.MultiSlotDataGenerator):

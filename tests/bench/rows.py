@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 
-from contenders import Contender, Ctrbatch, PythonPeer, Tool
+from contenders import Ctrbatch, PythonPeer, Tool
+from fitting import FitAndConvert, FitPeer, TorchRec
 from inputs import Input
+
+DEFAULT_MEGABYTES = 300
 
 
 @dataclass(frozen=True)
 class Rival:
-    contender: Contender
+    contender: Ctrbatch | Tool | PythonPeer | FitPeer | TorchRec
     min_ratio: float | None = None  # the subject's speed over the rival's; None sets no target
 
 
@@ -16,7 +19,7 @@ class Rival:
 class SpeedRow:
     name: str
     input: Input
-    subject: Ctrbatch
+    subject: Ctrbatch | FitAndConvert
     rivals: tuple[Rival, ...] = ()
     ncores: int = 1
 
@@ -47,8 +50,20 @@ class MemoryCase:
     slow_consumer: bool = False
 
 
+@dataclass(frozen=True)
+class SpillRow:
+    """The ids and the budget are those at DEFAULT_MEGABYTES, and shrink with --megabytes."""
+
+    name: str
+    nids: int
+    budget_mib: int
+    allowance_mib: int  # of peak RSS above the budget
+    ncores: int = 2
+
+
 CRITEO = Input("criteo")
 PYARROW, POLARS, DUCKDB = PythonPeer("pyarrow"), PythonPeer("polars"), PythonPeer("duckdb")
+FIT_RIVALS = (Rival(FitPeer("polars"), min_ratio=4), Rival(FitPeer("duckdb"), min_ratio=4))
 
 SIZE_ROWS = tuple(
     SizeRow(
@@ -92,7 +107,18 @@ SPEED_ROWS = (
         (Rival(Ctrbatch(options=("-b", "4096"))),),
     ),
     *(SpeedRow(row.name, CRITEO, row.subject, (Rival(row.rival, 3),)) for row in SIZE_ROWS),
+    SpeedRow("fit", CRITEO, FitAndConvert(), FIT_RIVALS),
+    SpeedRow("fit-threads", CRITEO, FitAndConvert(threads=2), FIT_RIVALS, ncores=2),
+    SpeedRow(
+        "fit-torchrec",
+        Input("criteo", share=0.2),
+        FitAndConvert(writes_npy=True),
+        (Rival(TorchRec(), min_ratio=50),),
+    ),
+    SpeedRow("stats", CRITEO, Ctrbatch(verb="stats"), (Rival(Ctrbatch(), min_ratio=1 / 3),)),
 )
+
+SPILL_ROWS = (SpillRow("fit-memory", nids=50_000_000, budget_mib=512, allowance_mib=64),)
 
 MEMORY_ROWS = (
     MemoryRow("memory-criteo", "criteo", Ctrbatch(threads=2), limit_mib=48),
