@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -215,6 +216,19 @@ enum ctr_status read_whole_file(const char *path, size_t max_nbytes, struct buff
         return FAIL(error, CTR_BAD_USAGE, "%s: too large: more than %s bytes", name,
                     text_show_count(max_nbytes).text);
     return buffer_check(contents, error);
+}
+
+int read_map(int fd, size_t nbytes, const char **bytes)
+{
+    void *mapped = mmap(NULL, nbytes, PROT_READ, MAP_SHARED, fd, 0);
+    *bytes = mapped == MAP_FAILED ? NULL : mapped;
+    return *bytes ? 0 : errno;
+}
+
+void read_unmap(const char *bytes, size_t nbytes)
+{
+    if (bytes)
+        munmap((void *)bytes, nbytes);
 }
 
 enum ctr_status wakeup_open(struct wakeup *wakeup, struct ctr_error *error)

@@ -47,6 +47,10 @@ CTR_MUST_USE int read_some(int fd, int cancel_fd, double deadline, char *out, si
 /* Falls short only at the end of the file, or with a failure. */
 CTR_MUST_USE int read_at(int fd, uint64_t offset, char *out, size_t out_nbytes, size_t *nbytes);
 
+/* Maps a file's first `nbytes`, at least one, for reading. Unmapping takes NULL. */
+CTR_MUST_USE int read_map(int fd, size_t nbytes, const char **bytes);
+void read_unmap(const char *bytes, size_t nbytes);
+
 /* Appends a file, a pipe or "-". More than `max_nbytes` is bad usage. Errors start with the path.
  */
 CTR_MUST_USE enum ctr_status read_whole_file(const char *path, size_t max_nbytes,

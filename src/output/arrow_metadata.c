@@ -159,13 +159,17 @@ static void build_schema(struct buffer *out, size_t link, const struct arrow_lay
     struct buffer table_sizes = {0};
     arrow_append_table_sizes(&table_sizes, table);
     enum { NOWN_PAIRS = 3 };
-    struct arrow_pair pairs[NOWN_PAIRS + ARROW_MAX_NOTES] = {
+    struct arrow_pair pairs[NOWN_PAIRS + ARROW_MAX_NOTES + 1] = {
         {"ctrbatch.version", SPAN(STORED_FORMAT_VERSION)},
         {"ctrbatch.schema", span_of(table->schema_text ? table->schema_text : "")},
         {"ctrbatch.table_sizes", buffer_span(&table_sizes)},
     };
     memcpy(pairs + NOWN_PAIRS, layout->notes, sizeof layout->notes);
-    build_pairs(out, schema[SCHEMA_METADATA].place, pairs, NOWN_PAIRS + layout->nnotes);
+    size_t npairs = NOWN_PAIRS + layout->nnotes;
+    if (table->shares_json)
+        pairs[npairs++] =
+            (struct arrow_pair){"ctrbatch.fitted_shares", span_of(table->shares_json)};
+    build_pairs(out, schema[SCHEMA_METADATA].place, pairs, npairs);
     out->failed |= table_sizes.failed;
     buffer_free(&table_sizes);
 }

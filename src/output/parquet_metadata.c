@@ -273,9 +273,11 @@ static void add_pairs(struct thrift *file, const struct table *table)
         {SPAN("ctrbatch.schema"), span_of(table->schema_text ? table->schema_text : "")},
         {SPAN("ctrbatch.table_sizes"), buffer_span(&table_sizes)},
         {SPAN("ARROW:schema"), buffer_span(&arrow_schema)},
+        {SPAN("ctrbatch.fitted_shares"), span_of(table->shares_json ? table->shares_json : "")},
     };
-    thrift_list(file, FILE_PAIRS, THRIFT_STRUCT, COUNT_OF(pairs));
-    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+    size_t npairs = COUNT_OF(pairs) - !table->shares_json;
+    thrift_list(file, FILE_PAIRS, THRIFT_STRUCT, npairs);
+    for (size_t i = 0; i < npairs; i++) {
         struct thrift pair = {.out = file->out};
         thrift_binary(&pair, PAIR_KEY, pairs[i][0]);
         thrift_binary(&pair, PAIR_VALUE, pairs[i][1]);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/words.h"
+#include "schema/key.h"
 #include "schema/value.h"
 
 struct span convert_spell(const struct cell *cell, char spelling[static 32])
@@ -58,6 +59,8 @@ static enum conversion fit_whole(const struct plan_column *column, struct whole 
 {
     *bits = column->spec->modulus ? transform_reduce_whole(column->transform, whole)
                                   : whole_bits(whole);
+    if (column->has_keys && *bits == KEY_ABSENT)
+        return NOT_IN_RANGE;
     return column->spec->modulus || plan_holds(column, whole) ? CONVERTED : NOT_IN_RANGE;
 }
 
@@ -163,6 +166,12 @@ static void complain_of_range(const struct plan_column *column, struct span text
                                     : number_read_whole(text, &whole);
     bool is_past_64_bits =
         status == NUMBER_TOO_LARGE || (whole.is_negative && whole.magnitude - 1 > INT64_MAX);
+    if (column->has_keys && !spec->size) {
+        complain(complaint, text, "cannot be among the %s keys of a vocabulary",
+                 type_name(spec->type));
+        convert_propose(complaint, "to fit its values as text, add", spec, "keys=text");
+        return;
+    }
     if (kind_is_id(spec->kind) && is_past_64_bits) {
         complain(complaint, text, "does not fit 64 bits");
         convert_propose(complaint, "to hash such ids, add", spec, "hash=xxh3");
@@ -194,6 +203,9 @@ static void complain_of_id(const struct plan_column *column, struct span text,
     if (!column->spec->split && (span_find(text, '|') || span_find(text, '^')))
         convert_propose(complaint, "if these are lists, add", column->spec,
                         span_find(text, '|') ? "ids split=|" : "ids split=^");
+    else if (column->has_keys && !column->transform)
+        convert_propose(complaint, "correct it; or, to fit its values as text, add", column->spec,
+                        "keys=text");
     else if (column->reading == READ_DECIMAL_ID && record_is_number(text) && text.nbytes != 8)
         convert_propose(complaint, "if these are measures and not ids, add", column->spec,
                         is_list ? "floats" : "float");

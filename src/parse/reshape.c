@@ -2,6 +2,8 @@
  */
 #include "parse/reshape.h"
 
+#include "schema/key.h"
+
 enum { MAX_CROSS_IDS = 1 << 26 }; /* for one block, so that a short line cannot demand gigabytes */
 
 /* A column of the fragment, as it is at some point between staged and final. */
@@ -20,10 +22,10 @@ static struct view final_view(const struct plan *plan, struct fragment *fragment
 {
     const struct plan_column *column = &plan->columns[index];
     const struct column_spec *spec = column->spec;
-    bool is_weights = column->absence == ABSENT_FOLLOWS_IDS;
+
     return (struct view){&fragment->arrays[index],
                          MAX(spec->pads ? spec->max_length : spec->dim, 1),
-                         is_weights ? sizeof(float) : type_nbytes(spec->type)};
+                         type_nbytes(column->final_type)};
 }
 
 static enum ctr_status cut(const struct column_spec *spec, const struct view *view,
@@ -60,15 +62,22 @@ static enum ctr_status finish_column(const struct plan *plan, struct fragment *f
     void *values = (void *)view.array->values;
     if (column->transform)
         *is_sound &= transform_values(column->transform, values, start_of(&view, fragment->nrows));
+    if (column->lookup)
+        TRY(vocabulary_look_up(column->lookup, values, start_of(&view, fragment->nrows), error));
     return column->spec->max_length ? cut(column->spec, &view, fragment, error) : CTR_OK;
 }
 
-static uint64_t id_at(const struct view *view, enum ctr_type type, size_t index)
+static uint64_t id_at(const struct view *view, const struct plan_column *column, size_t index)
 {
     const char *at = (const char *)view->array->values + index * view->value_nbytes;
-    if (view->value_nbytes == sizeof(uint64_t))
-        return load_u64(at);
-    return type == CTR_TYPE_INT32 ? (uint64_t)(int64_t)(int32_t)load_u32(at) : load_u32(at);
+    if (view->value_nbytes == sizeof(uint32_t))
+        return column->final_type == CTR_TYPE_INT32 ? (uint64_t)(int64_t)(int32_t)load_u32(at)
+                                                    : load_u32(at);
+    /* Until there is a vocabulary, a text's hash stands for it: its handle would not repeat. */
+    uint64_t id = load_u64(at);
+    return column->reading == READ_KEY_TEXT && !column->lookup && id != KEY_ABSENT
+               ? key_open(id)->hash
+               : id;
 }
 
 static size_t count_combinations(const struct view *parts, size_t nparts, size_t row)
@@ -87,7 +96,7 @@ static uint64_t hash_combination(const struct plan *plan, const struct plan_colu
     uint64_t ids[MAX_CROSSED];
     for (size_t i = cross->nparts; i-- > 0;) {
         size_t start = start_of(&parts[i], row), length = start_of(&parts[i], row + 1) - start;
-        ids[i] = id_at(&parts[i], plan->columns[cross->parts[i]].spec->type,
+        ids[i] = id_at(&parts[i], &plan->columns[cross->parts[i]],
                        start + (length > 1 ? combination % length : 0));
         combination = length > 1 ? combination / length : combination;
     }

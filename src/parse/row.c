@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "parse/convert.h"
+#include "schema/key.h"
 #include "schema/value.h"
 
 void row_add_note(struct parser *parser, enum note_kind kind, uint32_t row, uint32_t count)
@@ -186,9 +187,18 @@ static bool refuse_second_value(struct parser *parser, const struct plan_column 
     else
         convert_propose(&parser->complaint, "to keep them all, add", column->spec,
                         column->spec->kind == CTR_KIND_FLOAT ? "floats"
+                        : column->has_keys                   ? "ids vocab"
                         : column->reading == READ_DECIMAL_ID ? "ids"
                                                              : "ids hash=xxh3");
     return drop_value(parser, column);
+}
+
+static enum conversion keep_key_text(struct parser *parser, const struct cell *cell, uint64_t *bits)
+{
+    char spelling[32];
+    *bits = key_of_text(&parser->builder.fragment->derived, convert_spell(cell, spelling));
+    parser->hashed.failed |= *bits == KEY_ABSENT;
+    return CONVERTED;
 }
 
 static bool put_value(struct parser *parser, uint32_t index, uint32_t row, const struct cell *cell)
@@ -208,7 +218,9 @@ static bool put_value(struct parser *parser, uint32_t index, uint32_t row, const
         cell = &unweighted;
     }
     enum conversion result =
-        convert_cell(column, parser->setup->dialect, cell, &parser->hashed, &bits);
+        column->reading == READ_KEY_TEXT
+            ? keep_key_text(parser, cell, &bits)
+            : convert_cell(column, parser->setup->dialect, cell, &parser->hashed, &bits);
     if (UNLIKELY(result > CONVERTED_ABSENT)) {
         convert_complain(column, cell, result, &parser->complaint);
         return drop_value(parser, column);

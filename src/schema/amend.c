@@ -262,6 +262,15 @@ static enum ctr_status link_part(struct schema *schema, struct schema_column *cr
     if (kind_is_list(part->spec.kind) && !kind_is_list(cross->spec.kind))
         return FAIL(error, CTR_BAD_USAGE, "%s: %s is a list, so the kind of the cross must be ids",
                     rule->origin, name->text);
+    const struct column_spec *spec = &part->spec;
+    if (cross->spec.vocabulary.is_used &&
+        (spec->vocabulary.is_used || spec->has_auto_offset || spec_needs_fitting(spec))) {
+        error_set(error, CTR_BAD_USAGE, 0,
+                  "%s: a cross with a vocab cannot wait for %s to be fitted", rule->origin,
+                  name->text);
+        return error_remedy(error,
+                            "give the cross mod= instead, or cross a plain copy made with from=");
+    }
     part->is_crossed = true;
     buffer_printf(names, "%s", position ? "," : "");
     words_append_quoted(names, span_of(part->spec.name));

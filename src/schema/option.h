@@ -1,5 +1,5 @@
-/* A row of the tables of rule options: those that say how a value is read (spec.c), and those that
- * transform it (spec_transforms.c). */
+/* A row of the tables of rule options: those that say how a value is read (spec.c), those that
+ * transform it (spec_transforms.c), and those of a vocabulary (spec_vocabulary.c). */
 #ifndef SCHEMA_OPTION_H
 #define SCHEMA_OPTION_H
 
@@ -25,13 +25,21 @@ struct rule_word {
     enum ctr_status (*set)(struct column_spec *spec, const char *value, struct ctr_error *error);
     void (*print)(const struct column_spec *spec, struct buffer *out);
     size_t flag_offset;
+    bool may_be_bare; /* without its value */
+    bool makes_keys;  /* so it cannot follow vocab */
 };
 
 #define FLAG(member) .flag_offset = offsetof(struct column_spec, member)
 
-extern const struct rule_word transform_words[];
+#define SETTER(name)                                                         \
+    static enum ctr_status name(struct column_spec *spec, const char *value, \
+                                struct ctr_error *error)
+#define PRINTER(name) static void name(const struct column_spec *spec, struct buffer *out)
+
+extern const struct rule_word transform_words[], vocabulary_words[], shaping_words[];
 
 void option_print(struct buffer *out, const char *option, struct span value);
+void option_print_count(struct buffer *out, const char *option, uint64_t count); /* unless 0 */
 CTR_MUST_USE enum ctr_status option_read_count(const char *option, const char *value,
                                                uint64_t least, uint64_t most, uint64_t *count,
                                                struct ctr_error *error);

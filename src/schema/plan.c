@@ -1,6 +1,8 @@
 /* Compiling a schema. */
 #include "schema/plan.h"
 
+#include "base/json.h"
+#include "base/spell.h"
 #include "schema/print.h"
 
 enum { MAX_TABLED_COLUMNS = 256 };
@@ -8,7 +10,7 @@ enum { MAX_TABLED_COLUMNS = 256 };
 struct compiler {
     struct plan *plan;
     struct ctr_column *described;
-    uint32_t *placed; /* for each of the schema's columns, the plan's */
+
     uint64_t next_offset;
     struct name_table groups;
 };
@@ -37,6 +39,7 @@ static enum ctr_status add_weights(struct plan *plan, struct ctr_column *columns
                                                 .dim = spec->dim,
                                                 .reading = READ_FLOAT32,
                                                 .absence = ABSENT_FOLLOWS_IDS,
+                                                .final_type = CTR_TYPE_FLOAT32,
                                                 .value_nbytes = sizeof(float),
                                                 .is_list = true};
     return CTR_OK;
@@ -69,33 +72,83 @@ static void set_derived(struct plan_column *column, const uint32_t *parts, size_
     column->absence = ABSENT_IS_EMPTY;
 }
 
+/* What a fit is to count: the values as they reach the fitted option, and no padding. */
+static const struct column_spec *stop_before_fitting(struct plan *plan,
+                                                     const struct column_spec *whole)
+{
+    struct column_spec *spec = arena_copy(&plan->arena, whole, sizeof *whole);
+    if (!spec)
+        return NULL;
+    spec->nsteps = spec_unfitted_step(whole);
+    spec->type = kind_is_id(spec->kind) ? spec->type : CTR_TYPE_FLOAT64;
+    spec->bins = NULL;
+    spec->offset = 0;
+    spec->pads = spec->has_auto_offset = false;
+    spec->max_length = spec->cuts_before_fitting ? spec->max_length : 0;
+    return spec;
+}
+
+static enum ctr_status compile_values(struct plan *plan, uint32_t index,
+                                      const struct column_spec *spec, bool shows_text,
+                                      uint64_t offset, struct ctr_error *error)
+{
+    struct plan_column *column = &plan->columns[index];
+    if (spec->vocabulary.is_used || shows_text)
+        return plan_compile_keys(column, spec, offset, &plan->arena, error);
+    struct transform *transform = arena_zeroed(&plan->arena, 1, sizeof *transform);
+    if (!transform)
+        return FAIL_NO_MEMORY(error);
+    TRY(transform_compile(transform, spec, offset, index < MAX_TABLED_COLUMNS, &plan->arena,
+                          error));
+    return plan_compile_column(column, transform, error);
+}
+
+static uint64_t final_fill(const struct plan_column *column)
+{
+    return column->lookup      ? column->lookup->fill
+           : column->transform ? column->transform->final_fill
+                               : column->fill_bits;
+}
+
+static void note_shares(struct buffer *json, const char *name, const struct vocabulary *vocabulary)
+{
+    char text[2][64];
+    *spell_float32(text[0], (float)((double)vocabulary->nmissing_rows /
+                                    (double)MAX(vocabulary->nrows, 1))) = '\0';
+    *spell_float32(text[1], (float)((double)vocabulary->nunknown_values /
+                                    (double)MAX(vocabulary->nvalues, 1))) = '\0';
+    buffer_append_byte(json, json->nbytes ? ',' : '{');
+    json_append_string(json, span_of(name));
+    buffer_printf(json, ":{\"missing_share\":%s,\"unknown_share\":%s}", text[0], text[1]);
+}
+
 static enum ctr_status add_column(struct compiler *compiler, const struct column_spec *spec,
-                                  struct ctr_error *error)
+                                  bool is_crossed, struct ctr_error *error)
 {
     struct plan *plan = compiler->plan;
     uint32_t index = (uint32_t)plan->ncolumns++;
     struct plan_column *column = &plan->columns[index];
-    struct transform *transform = arena_zeroed(&plan->arena, 1, sizeof *transform);
-    uint64_t size = spec_table_size(spec),
+    const struct vocabulary *vocabulary = spec->vocabulary.fitted;
+    uint64_t size = vocabulary                 ? vocabulary->size
+                    : spec->vocabulary.is_used ? 0
+                                               : spec_table_size(spec),
              offset = spec->has_auto_offset ? compiler->next_offset : spec->offset;
-    if (!transform)
-        return FAIL_NO_MEMORY(error);
+    bool shows_text =
+        plan->schema->request.keeps_text && spec->hash && !size && !offset && !is_crossed;
     if (spec->has_auto_offset && !size)
-        return FAIL(
-            error, CTR_BAD_USAGE,
-            "column %s: offset=auto needs a table size, from mod=, size= or bins=", spec->name);
-    TRY(transform_compile(transform, spec, offset, index < MAX_TABLED_COLUMNS, &plan->arena,
-                          error));
-    TRY(plan_compile_column(column, transform, error));
+        return FAIL(error, CTR_BAD_USAGE,
+                    "column %s: offset=auto needs a table size, from mod=, size=, vocab or bins=",
+                    spec->name);
+    TRY(compile_values(plan, index, spec, shows_text, offset, error));
     /* A fill just past the table, as a row for "absent", makes the table larger. */
-    uint64_t fill = column->transform ? transform->final_fill : column->fill_bits;
+    uint64_t fill = final_fill(column);
     if (size && spec->fill && !spec->bins && !spec->hashes_empty && fill <= INT64_MAX &&
         fill >= offset)
         size = MAX(size, fill - offset + 1);
     compiler->next_offset = MIN(compiler->next_offset + size, INT64_MAX);
     uint32_t dim = spec->pads ? spec->max_length : spec->dim;
     compiler->described[index] = (struct ctr_column){
-        spec->name, spec_final_kind(spec), spec->type, role_of(spec), dim, size, offset};
+        spec->name, spec_final_kind(spec), column->final_type, role_of(spec), dim, size, offset};
     plan->row_nbytes += (dim ? 24 * (size_t)dim : column->is_list ? 4 : 8) << spec->is_weighted;
     if (!*spec->field)
         return CTR_OK;
@@ -108,9 +161,20 @@ static enum ctr_status add_column(struct compiler *compiler, const struct column
 static enum ctr_status place(struct compiler *compiler, const struct schema_column *column,
                              struct ctr_error *error)
 {
-    compiler->placed[column - schema_at(compiler->plan->schema, 0)] =
-        (uint32_t)compiler->plan->ncolumns;
-    return add_column(compiler, &column->spec, error);
+    struct plan *plan = compiler->plan;
+    const struct column_spec *spec = &column->spec;
+    plan->placed[column - schema_at(plan->schema, 0)] = (uint32_t)plan->ncolumns;
+    if (spec->vocabulary.fitted && schema_column_is_kept(column))
+        note_shares(&plan->shares_json, spec->name, spec->vocabulary.fitted);
+    if (spec_needs_fitting(spec) && !(spec = stop_before_fitting(plan, spec)))
+        return FAIL_NO_MEMORY(error);
+    return add_column(compiler, spec, column->is_crossed, error);
+}
+
+/* Its members' types may differ until they are fitted. */
+static bool joins_group(const struct schema *schema, const struct schema_column *column)
+{
+    return column->spec.group && !schema->needs_fitting;
 }
 
 /* A group stands where its first member would. */
@@ -137,7 +201,7 @@ static enum ctr_status add_group(struct compiler *compiler, size_t first, struct
                         leader->name, member->name);
         members[spec->dim++] = (uint32_t)(schema->kept[i] - schema_at(schema, 0));
     }
-    TRY(members ? add_column(compiler, spec, error) : FAIL_NO_MEMORY(error));
+    TRY(members ? add_column(compiler, spec, false, error) : FAIL_NO_MEMORY(error));
     set_derived(&plan->columns[plan->ncolumns - 1], members, spec->dim);
     return CTR_OK;
 }
@@ -148,7 +212,7 @@ static enum ctr_status link_parts(struct compiler *compiler, struct plan_column 
 {
     uint32_t *parts = arena_zeroed(&compiler->plan->arena, column->nparts, sizeof *parts);
     for (size_t i = 0; parts && i < column->nparts; i++)
-        parts[i] = compiler->placed[column->parts[i]];
+        parts[i] = compiler->plan->placed[column->parts[i]];
     column->parts = parts;
     return parts ? CTR_OK : FAIL_NO_MEMORY(error);
 }
@@ -159,7 +223,8 @@ static enum ctr_status add_columns(struct compiler *compiler, struct ctr_error *
     const struct schema *schema = plan->schema;
     for (size_t i = 0; i < schema->nkept; i++) {
         const struct schema_column *column = schema->kept[i];
-        TRY(column->spec.group ? add_group(compiler, i, error) : place(compiler, column, error));
+        TRY(joins_group(schema, column) ? add_group(compiler, i, error)
+                                        : place(compiler, column, error));
         if (column->cross_rule)
             set_derived(&plan->columns[plan->ncolumns - 1], column->crossed,
                         column->cross_rule->crossed.count);
@@ -167,7 +232,7 @@ static enum ctr_status add_columns(struct compiler *compiler, struct ctr_error *
     plan->table.ncolumns = plan->ncolumns;
     for (size_t i = 0; i < schema_count(schema); i++) {
         const struct schema_column *column = schema_at(schema, i);
-        if (schema_column_is_kept(column) ? column->spec.group != NULL : column->is_crossed)
+        if (schema_column_is_kept(column) ? joins_group(schema, column) : column->is_crossed)
             TRY(place(compiler, column, error));
     }
     for (size_t i = 0; i < plan->table.ncolumns; i++)
@@ -220,11 +285,9 @@ enum ctr_status plan_compile(struct plan *plan, const struct schema *schema,
     plan->columns = arena_zeroed(&plan->arena, most, sizeof *plan->columns);
     plan->closed = arena_zeroed(&plan->arena, most, sizeof *plan->closed);
     plan->first_use = arena_zeroed(&plan->arena, schema_count(schema), sizeof *plan->first_use);
-    struct compiler compiler = {
-        .plan = plan,
-        .described = columns,
-        .placed = arena_zeroed(&plan->arena, schema_count(schema), sizeof(uint32_t))};
-    if (!compiler.placed || !columns || !plan->columns || !plan->closed || !plan->first_use)
+    plan->placed = arena_zeroed(&plan->arena, schema_count(schema), sizeof *plan->placed);
+    struct compiler compiler = {.plan = plan, .described = columns};
+    if (!plan->placed || !columns || !plan->columns || !plan->closed || !plan->first_use)
         return FAIL_NO_MEMORY(error);
     plan->table.columns = columns;
     enum ctr_status status = add_columns(&compiler, error);
@@ -236,6 +299,11 @@ enum ctr_status plan_compile(struct plan *plan, const struct schema *schema,
     print_rules(schema, &plan->schema_text);
     plan->table.schema_text = buffer_string(&plan->schema_text);
     TRY(buffer_check(&plan->schema_text, error));
+    if (plan->shares_json.nbytes) {
+        buffer_append_byte(&plan->shares_json, '}');
+        plan->table.shares_json = buffer_string(&plan->shares_json);
+    }
+    TRY(buffer_check(&plan->shares_json, error));
     return check_table(&plan->table, error);
 }
 
@@ -243,6 +311,7 @@ void plan_free(struct plan *plan)
 {
     name_table_free(&plan->fields);
     buffer_free(&plan->schema_text);
+    buffer_free(&plan->shares_json);
     arena_free(&plan->arena);
     *plan = (struct plan){0};
 }

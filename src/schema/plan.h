@@ -18,6 +18,7 @@ enum reading {
     READ_HEX_ID,
     READ_HASHED_ID,
     READ_TEXT,
+    READ_KEY_TEXT,
 };
 
 enum absence {
@@ -46,6 +47,7 @@ struct plan_column {
     uint64_t fill_bits;
     const struct column_spec *spec;
     const struct transform *transform; /* if its values are staged; else NULL */
+    const struct lookup *lookup;       /* if its keys have a fitted vocabulary; else NULL */
     const uint32_t *parts; /* the columns that a cross or a group is made of; it reads no field */
     uint32_t nparts;
     uint32_t next_use; /* another column that reads the same field, or NO_COLUMN */
@@ -53,7 +55,9 @@ struct plan_column {
     enum reading reading;
     enum absence absence;
     enum shortcut shortcut;
+    enum ctr_type final_type;
     uint8_t value_nbytes; /* while parsing; text is 8, a position and a size */
+    bool has_keys;        /* see key.h; `spec` then describes the keys */
     bool is_list;
     bool is_weighted; /* the next column holds its weights */
 };
@@ -63,13 +67,14 @@ struct plan {
     struct table table;
     struct plan_column *columns; /* those of the table, then those that are only parts of others */
     size_t ncolumns;
+    uint32_t *placed; /* for each of the schema's columns that is read, the plan's */
     struct name_table fields;
     uint32_t *first_use; /* for each field, a column or NO_COLUMN if it is left out */
     bool leaves_out_strangers;
     uint32_t *closed; /* the columns that need a look at the end of each row */
     size_t nclosed;
     size_t row_nbytes; /* what a row costs even when it holds no value */
-    struct buffer schema_text;
+    struct buffer schema_text, shares_json;
     struct arena arena;
 };
 
@@ -81,6 +86,10 @@ void plan_free(struct plan *plan);
 CTR_MUST_USE enum ctr_status plan_compile_column(struct plan_column *column,
                                                  struct transform *transform,
                                                  struct ctr_error *error);
+
+CTR_MUST_USE enum ctr_status plan_compile_keys(struct plan_column *column,
+                                               const struct column_spec *spec, uint64_t offset,
+                                               struct arena *arena, struct ctr_error *error);
 
 static inline bool plan_holds(const struct plan_column *column, struct whole whole)
 {

@@ -139,6 +139,7 @@ enum ctr_status plan_compile_column(struct plan_column *column, struct transform
         .next_use = NO_COLUMN,
         .dim = spec->dim,
         .reading = reading_of(spec, transform->is_staged),
+        .final_type = spec->type,
         .value_nbytes = (uint8_t)(is_wide ? sizeof(uint64_t) : type_nbytes(spec->type)),
         .is_list = kind_is_list(spec->kind),
         .is_weighted = spec->is_weighted,

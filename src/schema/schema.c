@@ -191,7 +191,8 @@ static enum ctr_status finish_columns(struct schema *schema, struct ctr_error *e
         if (!schema_column_is_kept(column) && !column->is_crossed)
             continue;
         if (request->modulus && kind_is_id(spec->kind) && !spec->modulus &&
-            strcmp(spec->name, "qid") != 0 && strcmp(spec->name, "show") != 0) {
+            !spec->vocabulary.is_used && strcmp(spec->name, "qid") != 0 &&
+            strcmp(spec->name, "show") != 0) {
             spec_set_modulus(spec, request->modulus);
             spec->size = 0;
         }
@@ -201,6 +202,9 @@ static enum ctr_status finish_columns(struct schema *schema, struct ctr_error *e
             spec->fill = request->fill_empty;
         fix_width(schema, column);
         TRY(spec_check(spec, error));
+        if (request->fitted && spec_needs_fitting(spec))
+            TRY(fitted_bind(request->fitted, spec, &schema->arena, error));
+        schema->needs_fitting |= spec_needs_fitting(spec);
         enum field_class seen = column->seen ? column->seen->field_class : request->unseen_class;
         schema->depends_on_sample |= !spec->has_given_kind && field_class_needs_values(seen);
         if (schema_column_is_kept(column))
@@ -222,6 +226,8 @@ static enum ctr_status resolve(struct schema *schema, struct buffer *chosen,
     else if (!request->labels.count)
         choose_default_label(schema);
     TRY(amend_apply(schema, request->file, error));
+    for (size_t i = 0; request->fitted && request->fitted->path && i < schema_count(schema); i++)
+        schema_at(schema, i)->spec.vocabulary.fitted_name = schema_at(schema, i)->spec.name;
     TRY(set_labels(schema, chosen, error));
     TRY(amend_apply(schema, request->amendments, error));
     buffer_clear(chosen);

@@ -3,6 +3,7 @@
 #define SCHEMA_SCHEMA_H
 
 #include "schema/census.h"
+#include "schema/fitted.h"
 #include "schema/rules.h"
 
 /* All that it points to must outlive the schema. */
@@ -18,6 +19,8 @@ struct schema_request {
     enum ctr_type id_type;
     bool fixes_float_lists; /* the output wants a width, where the sample shows one */
     bool fixes_id_lists;
+    bool keeps_text;             /* in place of a plain hash, for showing */
+    const struct fitted *fitted; /* or NULL */
 
     const struct census *census;
     bool has_header;               /* the census names every column that there is */
@@ -54,6 +57,8 @@ struct schema {
     const struct schema_column **kept; /* in output order; weights are not listed apart */
     size_t nkept;
     bool depends_on_sample; /* more rows could have given other columns */
+
+    bool needs_fitting; /* until then, its plan gives what a fit is to count */
 
     struct buffer columns;    /* of struct schema_column: kept or not */
     struct name_table names;  /* of fields, and those given by as= and from= */

@@ -74,10 +74,15 @@ uint64_t spec_table_size(const struct column_spec *spec)
                            : spec->size;
 }
 
+static bool is_unbounded(const struct column_spec *spec)
+{
+    return !spec_table_size(spec) && !spec->vocabulary.is_used;
+}
+
 void spec_ask_id_type(struct column_spec *spec, enum ctr_type type)
 {
     spec->type = type;
-    spec->takes_any_sign = type_nbytes(type) == 8 && !spec_table_size(spec);
+    spec->takes_any_sign = type_nbytes(type) == 8 && is_unbounded(spec);
 }
 
 static enum ctr_status set_type(struct column_spec *spec, const char *value,
@@ -89,7 +94,7 @@ static enum ctr_status set_type(struct column_spec *spec, const char *value,
         TRY(spec_read_id_type(value, &spec->type, error));
         /* int64 is the default, so naming it asks for more. uint64 is how inference spells an
          * ordinary unsigned column, where a negative id must stay an error. */
-        spec->takes_any_sign = spec->type == CTR_TYPE_INT64 && !spec_table_size(spec);
+        spec->takes_any_sign = spec->type == CTR_TYPE_INT64 && is_unbounded(spec);
         return CTR_OK;
     }
     if (find_type(value, choices, COUNT_OF(choices), &spec->type))
@@ -145,6 +150,12 @@ void option_print(struct buffer *out, const char *option, struct span value)
 {
     buffer_printf(out, " %s=", option);
     words_append_quoted(out, value);
+}
+
+void option_print_count(struct buffer *out, const char *option, uint64_t count)
+{
+    if (count)
+        buffer_printf(out, " %s=%llu", option, (unsigned long long)count);
 }
 
 static void print_split(const struct column_spec *spec, struct buffer *out)
@@ -205,8 +216,8 @@ static const struct rule_word reading_words[] = {
     {"binary", FOR_LABEL, FLAG(is_binary)},
     {"split", FOR_LISTS, .example = "|", .set = set_split, .print = print_split},
     {"weighted", FOR_ID_LISTS, FLAG(is_weighted)},
-    {"hex", FOR_IDS, FLAG(is_hex), .set = set_hex},
-    {"hash", FOR_IDS, .example = "xxh3", .set = set_hash, .print = print_hash},
+    {"hex", FOR_IDS, FLAG(is_hex), .set = set_hex, .makes_keys = true},
+    {"hash", FOR_IDS, .example = "xxh3", .set = set_hash, .print = print_hash, .makes_keys = true},
     {NULL, 0, .example = NULL},
 };
 
@@ -221,7 +232,8 @@ static const struct rule_word storing_words[] = {
 /* In the order of printing, which is one that reads back the same. NULL past the last. */
 static const struct rule_word *option_at(size_t index)
 {
-    static const struct rule_word *const tables[] = {reading_words, transform_words, storing_words};
+    static const struct rule_word *const tables[] = {
+        reading_words, transform_words, vocabulary_words, shaping_words, storing_words};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const struct rule_word *option = tables[i]; option->name; option++)
             if (index-- == 0)
@@ -268,7 +280,7 @@ enum ctr_status spec_check_option(const char *name, const char *value, struct ct
         return fail_unknown_word(name, error);
     if (!option->example && value)
         return FAIL(error, CTR_BAD_USAGE, "%s takes no value", name);
-    if (option->example && (!value || !*value)) {
+    if (option->example && (value ? !*value : !option->may_be_bare)) {
         error_set(error, CTR_BAD_USAGE, 0, "%s needs a value", name);
         return error_remedy(error, "write it without blanks, like %s=%s", name, option->example);
     }
@@ -297,6 +309,11 @@ enum ctr_status spec_set_option(struct column_spec *spec, const char *name, cons
     const struct rule_word *option = find_option(span_of(name));
     if (!(option->kinds & (1U << spec->kind | (spec->bins ? FOR_BINS : 0U))))
         return fail_wrong_kind(spec, option, error);
+    if (option->makes_keys && spec->vocabulary.is_used) {
+        error_set(error, CTR_BAD_USAGE, 0, "%s comes after vocab, which has numbered %s", name,
+                  spec->name);
+        return error_remedy(error, "write it before vocab, or bound the table with max-size=");
+    }
     if (option->flag_offset)
         *(bool *)((char *)spec + option->flag_offset) = true;
     return option->set ? option->set(spec, value, error) : CTR_OK;

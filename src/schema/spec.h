@@ -9,9 +9,34 @@
 enum { MAX_DIM = 1 << 20, MAX_STEPS = 8, MAX_CROSSED = 8, MAX_PREFIX_NBYTES = 256 };
 
 struct step {
-    enum { STEP_CLIP, STEP_LOG1P, STEP_LOG, STEP_SCALE } kind;
+    enum { STEP_CLIP, STEP_LOG1P, STEP_LOG, STEP_SCALE, STEP_MINMAX, STEP_ZSCORE } kind;
     double a, b;
-    const char *name, *value; /* as typed */
+    const char *name, *value; /* as typed; minmax and zscore have no value until they are fitted */
+};
+
+enum keys { KEYS_TEXT, KEYS_INT64, KEYS_UINT64, NKEYS };
+
+const char *keys_name(enum keys keys);
+
+struct vocabulary_options {
+    enum keys keys;
+    uint64_t min_count, max_size; /* 0 for none */
+    bool is_first_seen;
+};
+
+static inline bool vocabulary_options_agree(const struct vocabulary_options *a,
+                                            const struct vocabulary_options *b)
+{
+    return a->keys == b->keys && a->min_count == b->min_count && a->max_size == b->max_size &&
+           a->is_first_seen == b->is_first_seen;
+}
+
+struct vocabulary_use {
+    bool is_used;
+    struct vocabulary_options options;
+    const char *shared;
+    const char *fitted_name; /* the column's in a fitted schema, which -c may since have changed */
+    const struct vocabulary *fitted;
 };
 
 #define WEIGHT_SUFFIX "_weight"
@@ -50,7 +75,26 @@ struct column_spec {
     bool keeps_last, pads;
     const char *cross; /* a list of names */
     const char *group;
+    struct vocabulary_use vocabulary;
+    bool cuts_before_fitting; /* max-len was written before vocab, minmax or zscore */
 };
+
+static inline const char *spec_vocabulary_name(const struct column_spec *spec)
+{
+    const struct vocabulary_use *use = &spec->vocabulary;
+    return use->shared ? use->shared : use->fitted_name ? use->fitted_name : spec->name;
+}
+
+/* The index of the minmax or zscore that lacks its constants; else `nsteps`. */
+size_t spec_unfitted_step(const struct column_spec *spec);
+CTR_MUST_USE enum ctr_status spec_set_constants(struct step *step, const char *value,
+                                                struct ctr_error *error);
+
+static inline bool spec_needs_fitting(const struct column_spec *spec)
+{
+    return spec->vocabulary.is_used ? !spec->vocabulary.fitted
+                                    : spec_unfitted_step(spec) < spec->nsteps;
+}
 
 /* `kind` is what is read. It is also what is written, unless bins make ids of floats. */
 static inline enum ctr_kind spec_final_kind(const struct column_spec *spec)
@@ -58,7 +102,7 @@ static inline enum ctr_kind spec_final_kind(const struct column_spec *spec)
     return !spec->bins ? spec->kind : kind_is_list(spec->kind) ? CTR_KIND_IDS : CTR_KIND_ID;
 }
 
-/* How many ids there can be, before any offset; 0 if that is not known. */
+/* How many ids there can be, before any vocabulary or offset; 0 if that is not known. */
 uint64_t spec_table_size(const struct column_spec *spec);
 
 /* Counts the bounds, and stores them unless `bounds` is NULL. 0 unless they are numbers and rise.

@@ -4,11 +4,6 @@
 #include "base/number.h"
 #include "schema/option.h"
 
-#define SETTER(name)                                                         \
-    static enum ctr_status name(struct column_spec *spec, const char *value, \
-                                struct ctr_error *error)
-#define PRINTER(name) static void name(const struct column_spec *spec, struct buffer *out)
-
 static bool read_finite(struct span text, double *number)
 {
     return number_read_float64(text, '.', number) == NUMBER_OK && isfinite(*number);
@@ -62,6 +57,56 @@ SETTER(set_scale)
     return FAIL(error, CTR_BAD_USAGE, "scale=%s is not MIN:MAX, with MIN below MAX", value);
 }
 
+size_t spec_unfitted_step(const struct column_spec *spec)
+{
+    size_t index = 0;
+    while (index < spec->nsteps &&
+           (spec->steps[index].kind < STEP_MINMAX || spec->steps[index].value))
+        index++;
+    return index;
+}
+
+/* Both become (x - a) / b. A column of one value has nothing to divide by, and is only shifted. */
+enum ctr_status spec_set_constants(struct step *step, const char *value, struct ctr_error *error)
+{
+    bool is_range = step->kind == STEP_MINMAX;
+    struct span second = span_of(value), first;
+    span_next_piece(&second, ':', &first);
+    bool is_read = second.at && read_finite(first, &step->a) && read_finite(second, &step->b);
+    double divisor = is_range ? step->b - step->a : step->b;
+    if (!is_read || !isfinite(divisor) || divisor < 0)
+        return FAIL(error, CTR_BAD_USAGE, "%s=%s is not %s", step->name, value,
+                    is_range ? "MIN:MAX, a finite way apart" : "MEAN:DEVIATION");
+    step->kind = STEP_ZSCORE;
+    step->b = divisor > 0 ? divisor : 1;
+    step->value = value;
+    return CTR_OK;
+}
+
+static enum ctr_status add_fitted_step(struct column_spec *spec, struct step step,
+                                       const char *value, struct ctr_error *error)
+{
+    if (value)
+        TRY(spec_set_constants(&step, value, error));
+    else if (spec_needs_fitting(spec))
+        return FAIL(error, CTR_BAD_USAGE, "column %s can have one minmax or zscore to fit, not two",
+                    spec->name);
+    spec->cuts_before_fitting |= !value && spec->max_length;
+    return add_step(spec, step, error);
+}
+
+SETTER(set_minmax)
+{
+    return add_fitted_step(spec, (struct step){.kind = STEP_MINMAX, .name = "minmax"}, value,
+                           error);
+}
+
+SETTER(set_zscore)
+{
+    return add_fitted_step(spec, (struct step){.kind = STEP_ZSCORE, .name = "zscore"}, value,
+                           error);
+}
+
 size_t spec_read_bins(const char *text, double *bounds)
 {
     size_t count = 0;
@@ -92,17 +137,13 @@ SETTER(set_bins)
 /* Their values are numbers, colons and commas, which need no quotes. */
 PRINTER(print_steps)
 {
+    if (spec->nsteps && spec->cuts_before_fitting)
+        option_print_count(out, "max-len", spec->max_length);
     for (const struct step *step = spec->steps; step < spec->steps + spec->nsteps; step++)
         buffer_printf(out, " %s%s%s", step->name, step->value ? "=" : "",
                       step->value ? step->value : "");
     if (spec->bins)
         buffer_printf(out, " bins=%s", spec->bins);
-}
-
-static void print_count(struct buffer *out, const char *option, uint64_t count)
-{
-    if (count)
-        buffer_printf(out, " %s=%llu", option, (unsigned long long)count);
 }
 
 SETTER(set_seed)
@@ -120,7 +161,7 @@ SETTER(set_prefix)
 
 PRINTER(print_hashing)
 {
-    print_count(out, "seed", spec->seed);
+    option_print_count(out, "seed", spec->seed);
     if (spec->prefix)
         option_print(out, "prefix", span_of(spec->prefix));
 }
@@ -159,9 +200,13 @@ SETTER(set_offset)
 
 PRINTER(print_table)
 {
-    print_count(out, "mod", spec->modulus);
-    print_count(out, "size", spec->size);
-    print_count(out, "offset", spec->offset);
+    option_print_count(out, "mod", spec->modulus);
+    option_print_count(out, "size", spec->size);
+}
+
+PRINTER(print_offset)
+{
+    option_print_count(out, "offset", spec->offset);
     if (spec->has_auto_offset)
         buffer_printf(out, " offset=auto");
 }
@@ -184,7 +229,8 @@ SETTER(set_keep)
 
 PRINTER(print_cut)
 {
-    print_count(out, "max-len", spec->max_length);
+    if (!spec->cuts_before_fitting)
+        option_print_count(out, "max-len", spec->max_length);
     if (spec->keeps_last)
         buffer_printf(out, " keep=last");
 }
@@ -210,17 +256,24 @@ PRINTER(print_group)
 
 const struct rule_word transform_words[] = {
     {"cross", FOR_IDS, .example = "user,ad", .print = print_cross},
-    {"seed", FOR_IDS, .example = "42", .set = set_seed, .print = print_hashing},
-    {"prefix", FOR_IDS, .example = "user=", .set = set_prefix},
-    {"hash-empty", FOR_IDS, FLAG(hashes_empty)},
+    {"seed", FOR_IDS, .example = "42", .set = set_seed, .print = print_hashing, .makes_keys = true},
+    {"prefix", FOR_IDS, .example = "user=", .set = set_prefix, .makes_keys = true},
+    {"hash-empty", FOR_IDS, FLAG(hashes_empty), .makes_keys = true},
     {"clip", FOR_FLOATS, .example = "0:100", .set = set_clip, .print = print_steps},
     {"log1p", FOR_FLOATS, .set = set_log1p},
     {"log", FOR_FLOATS, .example = "3", .set = set_log},
     {"scale", FOR_FLOATS, .example = "0:100", .set = set_scale},
+    {"minmax", FOR_FLOATS, .example = "0:100", .set = set_minmax, .may_be_bare = true},
+    {"zscore", FOR_FLOATS, .example = "5:2.5", .set = set_zscore, .may_be_bare = true},
     {"bins", FOR_FLOATS, .example = "1,10,100", .set = set_bins},
-    {"mod", FOR_IDS, .example = "1000000", .set = set_mod, .print = print_table},
-    {"size", FOR_IDS, .example = "1000", .set = set_size},
-    {"offset", FOR_IDS | FOR_BINS, .example = "auto", .set = set_offset},
+    {"mod", FOR_IDS, .example = "1000000", .set = set_mod, .print = print_table,
+     .makes_keys = true},
+    {"size", FOR_IDS, .example = "1000", .set = set_size, .makes_keys = true},
+    {NULL, 0, .example = NULL},
+};
+
+const struct rule_word shaping_words[] = {
+    {"offset", FOR_IDS | FOR_BINS, .example = "auto", .set = set_offset, .print = print_offset},
     {"max-len", FOR_LISTS, .example = "50", .set = set_max_len, .print = print_cut},
     {"keep", FOR_LISTS, .example = "last", .set = set_keep},
     {"pad", FOR_LISTS, FLAG(pads)},
@@ -235,6 +288,10 @@ static const char *find_conflict(const struct column_spec *spec)
     if (spec->hash && spec->seed > spec->hash->max_seed)
         return spec->hash->max_seed ? "the seed of a 32-bit hash has 32 bits"
                                     : "this hash takes no seed";
+    const struct vocabulary_use *use = &spec->vocabulary;
+    if (!use->is_used &&
+        (use->shared || !vocabulary_options_agree(&use->options, &(struct vocabulary_options){0})))
+        return "min-count=, max-size=, order= and shared= need vocab";
     if (spec->modulus && spec->size)
         return "mod= already sets the size";
     if (!spec->max_length && (spec->pads || spec->keeps_last))
@@ -257,7 +314,7 @@ enum ctr_status option_check_transforms(const struct column_spec *spec, struct c
     bool fits_32_bits =
         spec->hash && spec->hash->max_seed == UINT32_MAX && spec->type == CTR_TYPE_UINT32;
     if ((spec->hash || spec->cross) && !spec->modulus && type_nbytes(spec->type) != 8 &&
-        !fits_32_bits) {
+        !fits_32_bits && !spec->vocabulary.is_used) {
         error_set(error, CTR_BAD_USAGE, 0, "column %s is hashed, and its ids do not fit %s",
                   spec->name, type_name(spec->type));
         return error_remedy(

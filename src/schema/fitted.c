@@ -1,0 +1,117 @@
+/* Vocabularies and constants, by name. */
+#include "schema/fitted.h"
+
+#include "base/read.h"
+#include "base/words.h"
+
+static uint32_t add_entry(struct name_table *names, struct buffer *entries, size_t entry_nbytes,
+                          struct span name)
+{
+    uint32_t index = buffer_reserve(entries, entry_nbytes) ? name_table_add(names, name) : NO_NAME;
+    if (index == entries->nbytes / entry_nbytes)
+        buffer_append_zeros(entries, entry_nbytes);
+    return index;
+}
+
+uint32_t fitted_add_vocabulary(struct fitted *fitted, struct span name)
+{
+    uint32_t index = add_entry(&fitted->vocabulary_names, &fitted->vocabularies,
+                               sizeof(struct vocabulary), name);
+    if (index != NO_NAME)
+        fitted_vocabulary(fitted, index)->name = name_table_at(&fitted->vocabulary_names, index).at;
+    return index;
+}
+
+uint32_t fitted_add_scaled(struct fitted *fitted, struct span name)
+{
+    return add_entry(&fitted->scaled_names, &fitted->moments, sizeof(struct moments), name);
+}
+
+static enum ctr_status fail_unfitted(const struct fitted *fitted, const struct column_spec *spec,
+                                     const char *what, struct ctr_error *error)
+{
+    error_set(error, CTR_BAD_USAGE, 0, "%s: column %s: %s holds no such %s", spec->origin,
+              spec->name, fitted->path ? fitted->path : "the fit", what);
+    return error_remedy(error, "give that rule to ctrbatch fit, and use the folder that it writes");
+}
+
+static void print_constants(const struct moments *moments, bool is_range, struct buffer *out)
+{
+    (is_range ? moments_print_range : moments_print_spread)(moments, out);
+}
+
+static enum ctr_status bind_constants(const struct fitted *fitted, struct column_spec *spec,
+                                      struct step *step, struct arena *arena,
+                                      struct ctr_error *error)
+{
+    /* A folder's schema has its constants, so a bare step is one that -c has added. */
+    uint32_t index =
+        fitted->path ? NO_NAME : name_table_find(&fitted->scaled_names, span_of(spec->name));
+    if (index == NO_NAME)
+        return fail_unfitted(fitted, spec, step->name, error);
+    struct buffer text = {0};
+    print_constants(fitted_moments(fitted, index), step->kind == STEP_MINMAX, &text);
+    const char *value = text.failed ? NULL : arena_copy_string(arena, buffer_span(&text));
+    buffer_free(&text);
+    if (!value)
+        return FAIL_NO_MEMORY(error);
+    return spec_set_constants(step, value, error) == CTR_OK
+               ? CTR_OK
+               : error_prefix(error, "column %s: ", spec->name);
+}
+
+enum ctr_status fitted_bind(const struct fitted *fitted, struct column_spec *spec,
+                            struct arena *arena, struct ctr_error *error)
+{
+    size_t step = spec_unfitted_step(spec);
+    if (step < spec->nsteps)
+        return bind_constants(fitted, spec, &spec->steps[step], arena, error);
+    uint32_t index =
+        name_table_find(&fitted->vocabulary_names, span_of(spec_vocabulary_name(spec)));
+    if (index == NO_NAME || !vocabulary_options_agree(&fitted_vocabulary(fitted, index)->options,
+                                                      &spec->vocabulary.options))
+        return fail_unfitted(fitted, spec, "vocabulary", error);
+    spec->vocabulary.fitted = fitted_vocabulary(fitted, index);
+    return CTR_OK;
+}
+
+void fitted_complete_rules(const struct fitted *fitted, struct span rules, struct buffer *out)
+{
+    struct arena arena = {0};
+    for (struct span line, word; rules.nbytes && span_next_piece(&rules, '\n', &line);) {
+        const char *name = NULL;
+        while (line.nbytes && words_take_until(&line, " ", &word)) {
+            uint32_t index = name && (span_is(word, "minmax") || span_is(word, "zscore"))
+                                 ? name_table_find(&fitted->scaled_names, span_of(name))
+                                 : NO_NAME;
+            buffer_append_span(out, word);
+            if (index != NO_NAME) {
+                buffer_append_byte(out, '=');
+                print_constants(fitted_moments(fitted, index), span_is(word, "minmax"), out);
+            }
+            name = name ? name : words_unquote(&arena, word);
+            out->failed |= !name;
+            buffer_append(out, line.at, line.nbytes > 0);
+            line = span_after(line, line.nbytes > 0);
+        }
+        buffer_append_byte(out, '\n');
+    }
+    arena_free(&arena);
+}
+
+void fitted_free(struct fitted *fitted)
+{
+    for (size_t i = 0; i < fitted_nvocabularies(fitted); i++) {
+        const struct vocabulary *vocabulary = fitted_vocabulary(fitted, i);
+        if (vocabulary->path)
+            read_unmap(vocabulary->bytes, vocabulary->table.nbytes);
+        else
+            memory_free((void *)vocabulary->bytes);
+    }
+    name_table_free(&fitted->vocabulary_names);
+    name_table_free(&fitted->scaled_names);
+    buffer_free(&fitted->vocabularies);
+    buffer_free(&fitted->moments);
+    arena_free(&fitted->arena);
+    *fitted = (struct fitted){0};
+}

@@ -1,0 +1,54 @@
+/* What a fit found, and giving it to the columns whose rules ask for it. */
+#ifndef SCHEMA_FITTED_H
+#define SCHEMA_FITTED_H
+
+#include "base/name_table.h"
+#include "schema/moments.h"
+#include "schema/vocabulary.h"
+
+/* Zeroed, it is empty. It is complete before anything points into it. */
+struct fitted {
+    const char *path; /* of its folder; NULL if it was made in this run */
+    uint64_t nrows;
+    struct name_table vocabulary_names, scaled_names;
+    struct buffer vocabularies; /* of struct vocabulary, as they are named */
+    struct buffer moments;      /* of struct moments, likewise */
+    struct arena arena;
+};
+
+static inline size_t fitted_nvocabularies(const struct fitted *fitted)
+{
+    return BUFFER_COUNT(&fitted->vocabularies, struct vocabulary);
+}
+
+static inline struct vocabulary *fitted_vocabulary(const struct fitted *fitted, size_t index)
+{
+    return BUFFER_ITEMS(&fitted->vocabularies, struct vocabulary) + index;
+}
+
+static inline size_t fitted_nscaled(const struct fitted *fitted)
+{
+    return BUFFER_COUNT(&fitted->moments, struct moments);
+}
+
+static inline struct moments *fitted_moments(const struct fitted *fitted, size_t index)
+{
+    return BUFFER_ITEMS(&fitted->moments, struct moments) + index;
+}
+
+/* Each finds the entry of that name, or adds a zeroed one; NO_NAME without memory. */
+uint32_t fitted_add_vocabulary(struct fitted *fitted, struct span name);
+uint32_t fitted_add_scaled(struct fitted *fitted, struct span name);
+
+/* Gives a column that needs fitting its vocabulary, or its constants, whose text goes in `arena`.
+ */
+CTR_MUST_USE enum ctr_status fitted_bind(const struct fitted *fitted, struct column_spec *spec,
+                                         struct arena *arena, struct ctr_error *error);
+
+/* Copies printed rules, and gives each bare minmax and zscore its constants. */
+void fitted_complete_rules(const struct fitted *fitted, struct span rules, struct buffer *out);
+
+/* Frees tables that were made in this run, and unmaps those of a folder. */
+void fitted_free(struct fitted *fitted);
+
+#endif
