@@ -140,7 +140,7 @@ static bool is_as_stored(const struct plan_column *column, const struct arrow_da
 {
     const struct arrow_array *values = &data->values;
     enum ctr_type type = column->spec->type;
-    if (values->validity || column->transform || column->spec->size ||
+    if (values->validity || column->transform || column->has_keys || column->spec->size ||
         values->shape.width != column->value_nbytes || column->is_list != (data->lists.length > 0))
         return false;
     if (column->reading == READ_DECIMAL_ID || column->reading == READ_WHOLE_FLOAT)
@@ -253,7 +253,8 @@ static bool take_run(struct parser *parser, const struct run *run)
     if (can_copy(about, run->data))
         return (about->is_list ? copy_lists : copy_scalars)(&parser->builder, column, run);
     bool gives_number = !run->data->lists.length && !arrow_is_text(run->data->values.shape);
-    bool takes_number = !about->is_list && about->reading != READ_TEXT;
+    bool takes_number =
+        !about->is_list && about->reading != READ_TEXT && about->reading != READ_KEY_TEXT;
     if (gives_number && takes_number && about->next_use == NO_COLUMN)
         return convert_numbers(parser, column, run);
     return convert_run(parser, column, run);

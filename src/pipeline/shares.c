@@ -53,11 +53,6 @@ static void count_unknown(const struct fragment *fragment, const struct slice *s
     share->whole += nvalues;
 }
 
-static bool has_vocabulary(const struct plan_column *column)
-{
-    return false && column->absence != ABSENT_FOLLOWS_IDS;
-}
-
 static enum ctr_status count_parcel(void *context, size_t worker_index, const struct cuts *cuts,
                                     uint64_t first_row, struct ctr_error *error)
 {
@@ -74,7 +69,7 @@ static enum ctr_status count_parcel(void *context, size_t worker_index, const st
         struct share unknown = {0};
         for (size_t i = 0; i < nslices; i++) {
             nmissing += count_missing(fragments[i], &slices[i], column);
-            if (has_vocabulary(&plan->columns[column]))
+            if (plan->columns[column].lookup)
                 count_unknown(fragments[i], &slices[i], &plan->table, column, &unknown);
         }
         shares->columns[column].nmissing += nmissing;

@@ -4,7 +4,7 @@
 bool stored_table_applies(const struct column_spec *spec)
 {
     return kind_is_id(spec->kind) && !spec_table_size(spec) && !spec->offset && !spec->hash &&
-           !spec->fill && !spec->cross;
+           !spec->fill && !spec->cross && !spec->vocabulary.is_used;
 }
 
 void stored_table_keep(const struct schema_column *column, struct ctr_column *described)

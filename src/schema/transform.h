@@ -65,7 +65,7 @@ static ALWAYS_INLINE uint64_t transform_id(const struct transform *transform, ui
 /* A step that is no clip and no logarithm subtracts `a`, and divides by this. */
 static inline double transform_divisor(const struct step *step)
 {
-    return step->b - step->a;
+    return step->kind == STEP_SCALE ? step->b - step->a : step->b;
 }
 
 /* A narrower result goes to the front of the same array, behind the value being read. */
