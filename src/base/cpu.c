@@ -36,15 +36,23 @@ static size_t quota_of_group(const char *folder, bool is_version_2)
     return quota[0] > 0 && period[0] > 0 ? (size_t)((quota[0] - 1) / period[0] + 1) : SIZE_MAX;
 }
 
-static bool lists_cpu(struct span controllers)
+static size_t memory_of_group(const char *folder, bool is_version_2)
+{
+    long long limit[2];
+    read_numbers(folder, is_version_2 ? "memory.max" : "memory.limit_in_bytes", limit);
+    return limit[0] > 0 ? (size_t)limit[0] : SIZE_MAX;
+}
+
+static bool lists(struct span controllers, const char *controller)
 {
     for (struct span name; span_next_piece(&controllers, ',', &name);)
-        if (span_is(name, "cpu"))
+        if (span_is(name, controller))
             return true;
     return false;
 }
 
-size_t cpu_quota(const char *membership, const char *root)
+/* The tightest limit of the process's group and of those around it. */
+static size_t find_limit(const char *membership, const char *root, const char *controller, size_t (*limit_of)(const char *folder, bool is_version_2))
 {
     size_t tightest = SIZE_MAX;
     FILE *file = fopen(membership, "re");
@@ -56,19 +64,31 @@ size_t cpu_quota(const char *membership, const char *root)
         if (!span_next_piece(&group, ':', &number) || !span_next_piece(&group, ':', &controllers))
             continue;
         bool is_version_2 = controllers.nbytes == 0;
-        if (!group.at || (!is_version_2 && !lists_cpu(controllers)))
+        if (!group.at || (!is_version_2 && !lists(controllers, controller)))
             continue;
         for (size_t end = group.nbytes + 1; end-- > 0;) {
             if (end < group.nbytes && group.at[end] != '/')
                 continue;
-            snprintf(folder, sizeof folder, "%s%s%.*s", root, is_version_2 ? "" : "/cpu", (int)end,
+            snprintf(folder, sizeof folder, "%s/%s%.*s", root, is_version_2 ? "" : controller, (int)end,
                      group.at);
-            size_t quota = quota_of_group(folder, is_version_2);
-            tightest = MIN(tightest, quota);
+            size_t limit = limit_of(folder, is_version_2);
+ tightest = MIN(tightest, limit);
         }
     }
     fclose(file);
     return tightest;
+}
+
+size_t cpu_quota(const char *membership, const char *root)
+{
+    return find_limit(membership, root, "cpu", quota_of_group);
+}
+
+size_t cpu_memory_nbytes(void)
+{
+    size_t installed = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    size_t allowed = find_limit("/proc/self/cgroup", "/sys/fs/cgroup", "memory", memory_of_group);
+    return MIN(installed, allowed);
 }
 
 size_t cpu_count(void)

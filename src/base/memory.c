@@ -3,6 +3,7 @@
 
 #include <stdalign.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "base/compiler.h"
 
@@ -31,6 +32,27 @@ char *memory_copy_string(struct span text)
 void memory_free(void *memory)
 {
     free(memory);
+}
+
+#define MIN_MAPPED_NBYTES MIB
+
+void *memory_pages(size_t nbytes)
+{
+    if (nbytes < MIN_MAPPED_NBYTES)
+        return memory_zeroed(nbytes, 1);
+    void *memory = mmap(NULL, nbytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        return NULL;
+    madvise(memory, nbytes, MADV_HUGEPAGE);
+    return memory;
+}
+
+void memory_free_pages(void *memory, size_t nbytes)
+{
+    if (nbytes < MIN_MAPPED_NBYTES)
+        memory_free(memory);
+    else if (memory)
+        munmap(memory, nbytes);
 }
 
 struct arena_chunk {

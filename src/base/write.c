@@ -1,11 +1,13 @@
 /* The system calls of output, with their interruptions and short counts dealt with. */
 #include "base/write.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -34,6 +36,15 @@ int write_read_link(const char *path, struct buffer *target)
         return code;
     target->nbytes += (size_t)nbytes;
     return nbytes == PATH_MAX ? ENAMETOOLONG : 0;
+}
+
+int write_real_path(const char *path, struct buffer *real)
+{
+    char *room = buffer_reserve(real, PATH_MAX);
+    if (!room || !realpath(path, room))
+        return room ? errno : ENOMEM;
+    real->nbytes += strlen(room);
+    return 0;
 }
 
 int write_check_folder(const char *path)
@@ -83,6 +94,46 @@ int write_create(const char *path, const struct stat *like, int *descriptor)
         fchown(*descriptor, (uid_t)-1, like->st_gid))
         mode &= 0707 | (mode & 07) << 3;
     (void)fchmod(*descriptor, mode);
+    return 0;
+}
+
+int write_create_nameless(const char *folder, int *descriptor)
+{
+    char path[PATH_MAX];
+    int code = open_path(folder, O_RDWR | O_TMPFILE | O_EXCL, S_IRUSR | S_IWUSR, descriptor);
+    if (code != EOPNOTSUPP && code != EISDIR)
+        return code;
+    if ((size_t)snprintf(path, sizeof path, "%s/.ctrbatch-XXXXXX", folder) >= sizeof path)
+        return ENAMETOOLONG;
+    if ((*descriptor = mkostemp(path, O_CLOEXEC)) < 0)
+        return errno;
+    write_remove(path);
+    return 0;
+}
+
+int write_make_folder(const char *path)
+{
+    int code;
+    PERSIST(code, mkdir(path, S_IRWXU | S_IRWXG | S_IRWXO));
+    return code;
+}
+
+int write_make_folders(const char *path)
+{
+    char start[PATH_MAX];
+    struct stat about;
+    size_t nbytes = strlen(path);
+    if (nbytes >= sizeof start)
+        return ENAMETOOLONG;
+    for (size_t end = 1; end <= nbytes; end++) {
+        if (end < nbytes && path[end] != '/')
+            continue;
+        memcpy(start, path, end);
+        start[end] = '\0';
+        int code = write_inspect(start, true, &about) ? write_make_folder(start) : 0;
+        if (code && code != EEXIST)
+            return code;
+    }
     return 0;
 }
 
@@ -244,4 +295,36 @@ void write_remove(const char *path)
 {
     int code;
     PERSIST(code, unlink(path));
+}
+
+int write_exchange(const char *first, const char *second)
+{
+    char aside[PATH_MAX];
+    int code;
+    PERSIST(code, renameat2(AT_FDCWD, first, AT_FDCWD, second, RENAME_EXCHANGE));
+    if (code != EINVAL && code != ENOSYS && code != ENOTSUP)
+        return code;
+    int nbytes = (int)strlen(first) - span_ends_with(span_of(first), SPAN("/"));
+    if ((size_t)snprintf(aside, sizeof aside, "%.*s.old", nbytes, first) >= sizeof aside)
+        return ENAMETOOLONG;
+    code = rename_replacing(second, aside);
+    if (code)
+        return code;
+    code = rename_replacing(first, second);
+    rename_replacing(aside, code ? second : first);
+    return code;
+}
+
+/* Another thread may still be adding files, until the folder is gone. */
+void write_remove_folder(const char *path)
+{
+    enum { MAX_ROUNDS = 100 };
+    for (int round = 0; round < MAX_ROUNDS && rmdir(path) < 0 && errno != ENOENT; round++) {
+        DIR *folder = opendir(path);
+        if (!folder)
+            return;
+        for (const struct dirent *entry; (entry = readdir(folder));)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+        closedir(folder);
+    }
 }

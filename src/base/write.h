@@ -18,6 +18,9 @@ CTR_MUST_USE int write_inspect(const char *path, bool follow, struct stat *about
 /* Appends what a symbolic link holds. */
 CTR_MUST_USE int write_read_link(const char *path, struct buffer *target);
 
+/* Appends the path of what exists, with no link and no dots in it. */
+CTR_MUST_USE int write_real_path(const char *path, struct buffer *real);
+
 /* Gives 0 if files may be created in the folder, or if the descriptor is open for writing. */
 CTR_MUST_USE int write_check_folder(const char *path);
 CTR_MUST_USE int write_check_descriptor(int descriptor);
@@ -28,6 +31,13 @@ bool write_device_is_terminal(const char *path);
 /* Never opens what exists. The file gets the permissions and, where allowed, the owner of `like`;
  * with NULL, what the umask leaves. It is open for reading too. */
 CTR_MUST_USE int write_create(const char *path, const struct stat *like, int *descriptor);
+
+/* A file in `folder` that no name leads to, open for reading and writing. */
+CTR_MUST_USE int write_create_nameless(const char *folder, int *descriptor);
+
+/* The first gives EEXIST if it exists. The second makes each folder of the path that does not. */
+CTR_MUST_USE int write_make_folder(const char *path);
+CTR_MUST_USE int write_make_folders(const char *path);
 
 /* For a device or a FIFO; the latter waits for its reader. */
 CTR_MUST_USE int write_open_existing(const char *path, int *descriptor);
@@ -56,5 +66,11 @@ int write_close(int descriptor);
 /* Without `replace`, gives EEXIST if `to` exists. */
 CTR_MUST_USE int write_rename(const char *from, const char *to, bool replace);
 void write_remove(const char *path);
+
+/* Two folders change places: at once, where the file system can do that. */
+CTR_MUST_USE int write_exchange(const char *first, const char *second);
+
+/* With the files in it. */
+void write_remove_folder(const char *path);
 
 #endif

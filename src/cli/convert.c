@@ -64,7 +64,7 @@ static enum ctr_status convert(struct conversion *conversion, struct ctr_error *
     unsigned fixed_lists = output_fixed_lists(conversion->format, &run->settings->output);
     run->reader->setup.request.schema.fixes_float_lists = fixed_lists & FIXES_FLOATS;
     run->reader->setup.request.schema.fixes_id_lists = fixed_lists & FIXES_IDS;
-    TRY(reader_sample(run->reader, error));
+    TRY(run_fix_columns(run, error));
     enum ctr_status status = write_batches(conversion, &should_start_over, error);
     if (should_start_over) {
         close_output(conversion);

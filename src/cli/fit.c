@@ -1,8 +1,109 @@
 /* `ctrbatch fit`. */
 #include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/run.h"
+#include "pipeline/fitting.h"
+
+struct fit {
+    struct run run;
+    struct new_folder folder;
+    struct fitter fitter;
+    struct fitted fitted;
+    struct joiner joiner;
+    struct buffer rules, summary;
+};
+
+static void summarize(struct fit *fit, const struct fitted *fitted)
+{
+    size_t nvocabularies = fitted_nvocabularies(fitted), nscaled = fitted_nscaled(fitted);
+    uint64_t nids = 0;
+    for (size_t i = 0; i < nvocabularies; i++)
+        nids += fitted_vocabulary(fitted, i)->size;
+    buffer_printf(&fit->summary, ": %s row%s", text_show_count(fitted->nrows).text,
+                  text_plural(fitted->nrows));
+    if (nvocabularies)
+        buffer_printf(&fit->summary, ", %zu vocabular%s of %s ids", nvocabularies,
+                      nvocabularies == 1 ? "y" : "ies", text_show_count(nids).text);
+    if (nscaled)
+        buffer_printf(&fit->summary, ", %zu scaled column%s", nscaled, text_plural(nscaled));
+    if (!nvocabularies && !nscaled)
+        listener_tell(&messages, CTR_LEVEL_WARNING,
+                      "no rule has vocab, minmax or zscore, so %s holds only the schema",
+                      fit->folder.path);
+    listener_tell(&messages, CTR_LEVEL_NOTE, "%s; %.2f s", buffer_string(&fit->summary),
+                  messages_seconds());
+}
+
+static enum ctr_status count(struct fit *fit, bool *should_start_over, struct ctr_error *error)
+{
+    *should_start_over = false;
+    TRY(fitting_begin(&fit->fitter, &fit->run.writer, &fit->folder, &fit->fitted, error));
+    return run_pass(&fit->run, NULL, NULL, should_start_over, error);
+}
+
+static enum ctr_status fit_input(struct fit *fit, struct ctr_error *error)
+{
+    struct run *run = &fit->run;
+    bool should_start_over;
+    TRY(run_open(run, error));
+    TRY(folder_begin(&fit->folder, error));
+    TRY(reader_sample(run->reader, error));
+    enum ctr_status status = count(fit, &should_start_over, error);
+    if (should_start_over) {
+        TRY(run_start_over(run, error));
+        status = count(fit, &should_start_over, error);
+    }
+    TRY(status);
+    TRY(fitting_end(&fit->fitter, run->reader, error));
+    setup_print_schema(&run->reader->setup, false, &fit->rules);
+    TRY(buffer_check(&fit->rules, error));
+    TRY(run_commit_rejects(run, error));
+    TRY(folder_commit(&fit->folder, &fit->fitted, buffer_span(&fit->rules), error));
+    run_describe(run->reader, &fit->summary);
+    summarize(fit, &fit->fitted);
+    return CTR_OK;
+}
+
+static enum ctr_status join_folders(struct fit *fit, struct ctr_error *error)
+{
+    const struct settings *settings = fit->run.settings;
+    const struct ctr_reader_options *options = &settings->reader;
+    struct joiner *joiner = &fit->joiner;
+    if (!options->npaths || settings->input_words.nbytes || options->nskipped_rows ||
+        options->has_limit || settings->has_on_error) {
+        error_set(error, CTR_BAD_USAGE, 0,
+                  "--merge takes fitted folders, and no option about input, columns or rows");
+        return error_remedy(error, "write ctrbatch fit --merge DIR... -o DIR/");
+    }
+    TRY(joiner_open(joiner, options->paths, options->npaths, error));
+    TRY(folder_refuse_parts(&fit->folder, options->paths, options->npaths, error));
+    TRY(folder_begin(&fit->folder, error));
+    TRY(fitting_join(joiner, options, &fit->folder, error));
+    TRY(folder_commit(&fit->folder, &joiner->joined, buffer_span(&joiner->rules), error));
+    buffer_printf(&fit->summary, "%zu folder%s", options->npaths, text_plural(options->npaths));
+    summarize(fit, &joiner->joined);
+    return CTR_OK;
+}
 
 enum ctr_status command_fit(struct settings *settings, struct ctr_error *error)
 {
-    (void)settings;
-    return FAIL(error, CTR_BAD_USAGE, "fit is not built yet");
+    const struct output_options *output = &settings->output;
+    if (!output->path || strcmp(output->path, "-") == 0) {
+        error_set(error, CTR_BAD_USAGE, 0, "fit writes a folder");
+        return error_remedy(error, "name it with -o DIR/");
+    }
+    if (settings->reader.fitted_path) {
+        error_set(error, CTR_BAD_USAGE, 0, "--fitted does not apply to fit");
+        return error_remedy(error, "to fit the same rules anew, give -S DIR/rules");
+    }
+    struct fit fit = {.run.settings = settings, .folder = {.path = output->path, .force = output->force}};
+    enum ctr_status status = (settings->merges ? join_folders : fit_input)(&fit, error);
+    fitter_close(&fit.fitter);
+    fitted_free(&fit.fitted);
+    joiner_close(&fit.joiner);
+    folder_close(&fit.folder);
+    run_close(&fit.run);
+    buffer_free(&fit.rules);
+    buffer_free(&fit.summary);
+    return status;
 }

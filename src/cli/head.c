@@ -129,7 +129,7 @@ static enum ctr_status show_head(struct run *run, struct grid *grid, bool shows_
 {
     struct ctr_batch batch = {0};
     TRY(run_open(run, error));
-    TRY(reader_sample(run->reader, error));
+    TRY(run_fix_columns(run, error));
     TRY(ctr_reader_start(run->reader, error));
     enum ctr_status status = ctr_reader_next(run->reader, &batch, error);
     if (status == CTR_BAD_DATA && reader_ledger(run->reader)->has_late_field)

@@ -4,6 +4,7 @@
 #include "base/words.h"
 #include "cli/files.h"
 #include "cli/messages.h"
+#include "pipeline/fitting.h"
 
 /* FILE, LINE, CAUSE and the record, between tabs; `cut -f4-` gives the records back as they were.
  */
@@ -64,6 +65,15 @@ enum ctr_status run_open(struct run *run, struct ctr_error *error)
                                   .tick = messages_has_progress() ? show_progress : NULL,
                                   .tick_context = run};
     return files_check(settings, &run->reader->setup.inputs.list, error);
+}
+
+enum ctr_status run_fix_columns(struct run *run, struct ctr_error *error)
+{
+    const struct setup *setup = &run->reader->setup;
+    TRY(reader_sample(run->reader, error));
+    if (setup->schema.needs_fitting && inputs_can_be_read_again(&setup->inputs))
+        listener_tell(&messages, CTR_LEVEL_NOTE, "fitting on all the input first; ctrbatch fit would keep the result for other files");
+    return fitting_if_needed(&run->writer, error);
 }
 
 void run_propose_schema(const struct settings *settings, struct ctr_error *error)

@@ -23,6 +23,9 @@ struct run {
  */
 CTR_MUST_USE enum ctr_status run_open(struct run *run, struct ctr_error *error);
 
+/* Samples the input, and fits the rules that need it. */
+CTR_MUST_USE enum ctr_status run_fix_columns(struct run *run, struct ctr_error *error);
+
 /* One pass into `output`, which may be NULL. If it failed for a late field and all that it wrote
  * can be taken back, `*should_start_over` is set. */
 CTR_MUST_USE enum ctr_status run_pass(struct run *run, const struct encoder *encoder,

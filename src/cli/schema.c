@@ -4,25 +4,6 @@
 #include "cli/messages.h"
 #include "cli/run.h"
 #include "schema/presets.h"
-#include "schema/print.h"
-
-/* The format is recorded where a few rows, which is all that a schema waits for, might not show it.
- */
-static struct format_choice choice_to_record(const struct setup *setup)
-{
-    struct format_choice choice = setup->request.choice;
-    const struct input_format *format = setup->dialect.format;
-    bool is_headless_table = format == &csv_format && !setup->dialect.has_header;
-    if (is_headless_table)
-        choice = (struct format_choice){.delimiter = setup->dialect.delimiter,
-                                        .header = CTR_HEADER_ABSENT};
-    choice.has_no_label |= setup->options.has_no_label && !format->is_unmistakable;
-    if (format->is_binary)
-        return (struct format_choice){0};
-    if (!format->is_unmistakable || choice.delimiter || choice.header != CTR_HEADER_DETECT)
-        choice.name = format->name;
-    return choice;
-}
 
 static enum ctr_status print_schema(struct run *run, struct ctr_error *error)
 {
@@ -31,7 +12,7 @@ static enum ctr_status print_schema(struct run *run, struct ctr_error *error)
     TRY(sink_check(output->path, output->force, error));
     TRY(reader_scan(run->reader, &(struct scan_watcher){run_show_scan, run->reader}, error));
     const struct setup *setup = &run->reader->setup;
-    struct format_choice choice = choice_to_record(setup);
+    
     struct buffer text = {0};
     messages_erase_progress();
     if (setup->census.nbad_rows)
@@ -42,7 +23,7 @@ static enum ctr_status print_schema(struct run *run, struct ctr_error *error)
     buffer_printf(&text, "# ");
     run_describe(run->reader, &text);
     buffer_append_byte(&text, '\n');
-    print_schema_file(&setup->schema, &choice, &text);
+    setup_print_schema(setup, true, &text);
     return files_write_text(output->path, output->force, &text, error);
 }
 

@@ -72,14 +72,13 @@ static int create_under_new_name(struct temporary *temporary, const char *folder
                                  const struct stat *like, int *descriptor)
 {
     buffer_clear(&temporary->path);
-    buffer_printf(&temporary->path, "%s.ctrbatch-%ld-%u-%" PRIx64 ".tmp", folder, (long)getpid(),
-                  atomic_fetch_add(&nnames, 1), (uint64_t)(clock_seconds() * 1e6));
+    buffer_printf(&temporary->path, "%s.ctrbatch-%ld-%u-%" PRIx64 ".tmp%s", folder, (long)getpid(), atomic_fetch_add(&nnames, 1), (uint64_t)(clock_seconds() * 1e6), descriptor ? "" : "/");
     const char *path = buffer_string(&temporary->path);
     if (temporary->path.failed)
         return ENOMEM;
     if (!enlist(temporary))
         return EMFILE;
-    int code = write_create(path, like, descriptor);
+    int code = descriptor ? write_create(path, like, descriptor) : write_make_folder(path);
     if (code)
         delist(temporary);
     return code;
@@ -97,6 +96,25 @@ int temporary_create(struct temporary *temporary, const char *folder, const stru
     return code;
 }
 
+int temporary_create_folder(struct temporary *temporary, const char *folder)
+{
+    return temporary_create(temporary, folder, NULL, NULL);
+}
+
+int temporary_exchange(struct temporary *temporary, const char *path)
+{
+    if (!begin_change())
+        return ECANCELED;
+    int code = write_exchange(temporary->path.bytes, path);
+    end_change();
+    return code;
+}
+
+static void remove_path(const char *path)
+{
+    (span_ends_with(span_of(path), SPAN("/")) ? write_remove_folder : write_remove)(path);
+}
+
 int temporary_rename(struct temporary *temporary, const char *path, bool replace)
 {
     if (!begin_change())
@@ -111,7 +129,7 @@ int temporary_rename(struct temporary *temporary, const char *path, bool replace
 void temporary_free(struct temporary *temporary)
 {
     if (temporary->exists && begin_change()) {
-        write_remove(temporary->path.bytes);
+        remove_path(temporary->path.bytes);
         delist(temporary);
         end_change();
     }
@@ -131,7 +149,7 @@ void temporary_remove_all(void)
     for (size_t slot = 0; slot < MAX_TEMPORARIES; slot++) {
         const char *path = atomic_load(&paths[slot]);
         if (path)
-            write_remove(path);
+            remove_path(path);
     }
     atomic_store(&phase, PHASE_REMOVED);
 }

@@ -21,6 +21,12 @@ CTR_MUST_USE int temporary_create(struct temporary *temporary, const char *folde
                                   const struct stat *like, int *descriptor);
 CTR_MUST_USE int temporary_rename(struct temporary *temporary, const char *path, bool replace);
 
+/* A folder for files alone, which go with it. Its path ends in a slash. */
+CTR_MUST_USE int temporary_create_folder(struct temporary *temporary, const char *folder);
+
+/* Changes places with the folder at `path`, which is then the temporary one. */
+CTR_MUST_USE int temporary_exchange(struct temporary *temporary, const char *path);
+
 /* Removes the file unless it was renamed. */
 void temporary_free(struct temporary *temporary);
 

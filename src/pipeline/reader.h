@@ -12,7 +12,7 @@ struct ctr_reader {
     struct pass pass;
     const struct parcel *parcel; /* that ctr_reader_next is dealing out */
     size_t next_batch;
-    bool has_scanned_all;
+    bool has_scanned_all, has_started;
 };
 
 /* The steps of ctr_reader_open. This one checks options and files, and reads no input. */

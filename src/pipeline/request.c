@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "base/read.h"
 #include "base/words.h"
+#include "fit/folder.h"
 #include "parse/format.h"
 #include "schema/paddle_proto.h"
 #include "schema/presets.h"
@@ -36,12 +37,22 @@ static enum ctr_status list_file_fields(struct request *request, struct ctr_erro
     return has_memory ? CTR_OK : FAIL_NO_MEMORY(error);
 }
 
-static enum ctr_status read_schema_file(struct request *request, const char *path, bool is_preset,
-                                        struct ctr_error *error)
+static enum ctr_status get_schema_text(struct request *request, const struct ctr_reader_options *options, struct buffer *text, struct ctr_error *error)
 {
+    if (options->preset)
+        return preset_text(options->preset, text, error);
+    if (options->schema_path)
+        return read_whole_file(options->schema_path, MAX_SCHEMA_NBYTES, text, error);
+    request->schema.fitted = &request->fitted;
+    TRY(folder_load(&request->fitted, options->fitted_path, error));
+    return folder_read_rules(&request->fitted, true, text, error);
+}
+
+static enum ctr_status read_schema_file(struct request *request, const struct ctr_reader_options *options, struct ctr_error *error)
+{
+    const char *path = options->preset ? options->preset : options->schema_path ? options->schema_path : options->fitted_path;
     struct buffer contents = {0};
-    enum ctr_status status = is_preset ? preset_text(path, &contents, error)
-                                       : read_whole_file(path, MAX_SCHEMA_NBYTES, &contents, error);
+    enum ctr_status status = get_schema_text(request, options, &contents, error);
     struct span text = buffer_span(&contents);
     if (status == CTR_OK)
         status = (paddle_proto_is(text) ? paddle_proto_read : rule_set_add_text)(&request->file,
@@ -120,19 +131,19 @@ enum ctr_status request_read(struct request *request, const struct ctr_reader_op
     schema->fill_empty = options->fill_empty;
     TRY(read_names(request, "--slots", options->slots, &schema->slots, error));
     TRY(read_names(request, "--label", options->labels, &schema->labels, error));
-    if (options->schema_path && options->preset)
-        return FAIL(error, CTR_BAD_USAGE,
-                    "--schema and --preset are both a whole schema; amend one with -c");
-    if (options->schema_path || options->preset)
-        TRY(read_schema_file(request, options->preset ? options->preset : options->schema_path,
-                             options->preset != NULL, error));
+    int nschemas = !!options->schema_path + !!options->preset + !!options->fitted_path;
+    if (nschemas > 1)
+        return FAIL(error, CTR_BAD_USAGE, "%s and %s are both a whole schema; amend one with -c", options->schema_path ? "--schema" : "--preset", options->fitted_path ? "--fitted" : "--preset");
+    if (nschemas)
+        TRY(read_schema_file(request, options, error));
     TRY(read_amendments(request, options, error));
     return choose_format(request, options, error);
 }
 
 void request_free(struct request *request)
 {
-    rule_set_free(&request->file);
+    fitted_free(&request->fitted);
+ rule_set_free(&request->file);
     rule_set_free(&request->amendments);
     name_table_free(&request->file_fields);
     arena_free(&request->arena);

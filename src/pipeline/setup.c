@@ -3,8 +3,10 @@
 #include "pipeline/setup.h"
 
 #include "base/cpu.h"
+#include "base/spill.h"
 #include "pipeline/sample.h"
 #include "schema/infer.h"
+#include "schema/print.h"
 
 enum {
     DEFAULT_BATCH_SIZE = 4096,
@@ -40,19 +42,28 @@ static enum ctr_status check_options(const struct ctr_reader_options *options,
     return CTR_OK;
 }
 
-enum ctr_status setup_read_options(struct setup *setup, const struct ctr_reader_options *options,
-                                   struct ctr_error *error)
-{
-    TRY(check_options(options, error));
-    struct ctr_reader_options *own = &setup->options;
+enum ctr_status setup_complete_options(struct ctr_reader_options *own, const struct ctr_reader_options *options, struct ctr_error *error) {
+ TRY(check_options(options, error));
     *own = *options;
     own->batch_size = own->batch_size ? own->batch_size : DEFAULT_BATCH_SIZE;
     own->nthreads = own->nthreads ? own->nthreads : MIN(cpu_count(), MAX_THREADS);
     own->max_line_nbytes = own->max_line_nbytes ? own->max_line_nbytes : DEFAULT_MAX_LINE;
     if (own->nreplays) {
         own->limit = own->has_limit ? MIN(own->limit, own->batch_size) : own->batch_size;
-        own->has_limit = true;
-    }
+        own->has_limit = true; }
+    own->memory_nbytes = own->memory_nbytes ? own->memory_nbytes : cpu_memory_nbytes() / 4;
+    own->temp_dir = own->temp_dir ? own->temp_dir : spill_default_folder();
+    /* A mistyped folder should not show only after hours. */
+    struct spill trial = {.folder = options->temp_dir};
+    enum ctr_status status = trial.folder ? spill_open(&trial, error) : CTR_OK;
+    spill_close(&trial);
+    return status;
+}
+
+enum ctr_status setup_read_options(struct setup *setup, const struct ctr_reader_options *options, struct ctr_error *error)
+{
+    const struct ctr_reader_options *own = &setup->options;
+    TRY(setup_complete_options(&setup->options, options, error));
     setup->parse = (struct parse_setup){.plan = &setup->plan,
                                         .dialect = &setup->dialect,
                                         .on_error = own->on_error,
@@ -106,6 +117,38 @@ enum ctr_status setup_use_census(struct setup *setup, struct census *census,
     TRY(plan_compile(&setup->plan, &setup->schema, error));
     size_blocks(setup);
     return CTR_OK;
+}
+
+enum ctr_status setup_use_fit(struct setup *setup, struct ctr_error *error)
+{
+    struct census census = setup->census;
+    setup->census = (struct census){0};
+    setup->request.schema.fitted = &setup->request.fitted;
+    return setup_use_census(setup, &census, error);
+}
+
+/* The format is recorded where a few rows, which is all that a schema waits for, might not show it.
+ */
+static struct format_choice choice_to_record(const struct setup *setup)
+{
+    struct format_choice choice = setup->request.choice;
+    const struct input_format *format = setup->dialect.format;
+    bool is_headless_table = format == &csv_format && !setup->dialect.has_header;
+    if (is_headless_table)
+        choice = (struct format_choice){.delimiter = setup->dialect.delimiter,
+                                        .header = CTR_HEADER_ABSENT};
+    choice.has_no_label |= setup->options.has_no_label && !format->is_unmistakable;
+    if (format->is_binary)
+        return (struct format_choice){0};
+    if (!format->is_unmistakable || choice.delimiter || choice.header != CTR_HEADER_DETECT)
+        choice.name = format->name;
+    return choice;
+}
+
+void setup_print_schema(const struct setup *setup, bool has_comments, struct buffer *out)
+{
+    struct format_choice choice = choice_to_record(setup);
+    print_schema_file(&setup->schema, &choice, has_comments, out);
 }
 
 enum ctr_status setup_fail_no_rows(const struct setup *setup, struct ctr_error *error)

@@ -23,6 +23,9 @@ struct setup {
     struct block_limits block_limits;
 };
 
+/* Checks options, and copies them with the defaults filled in. */
+CTR_MUST_USE enum ctr_status setup_complete_options(struct ctr_reader_options *own, const struct ctr_reader_options *options, struct ctr_error *error);
+
 /* Reads the options of a zeroed setup. Free it whether or not any of these succeeds. */
 CTR_MUST_USE enum ctr_status setup_read_options(struct setup *setup,
                                                 const struct ctr_reader_options *options,
@@ -35,6 +38,12 @@ CTR_MUST_USE enum ctr_status setup_sample(struct setup *setup, bool wants_column
 /* Fixes the columns anew from a census, which it takes over. */
 CTR_MUST_USE enum ctr_status setup_use_census(struct setup *setup, struct census *census,
                                               struct ctr_error *error);
+
+/* Fixes the same columns anew, with the fit that the request now holds. */
+CTR_MUST_USE enum ctr_status setup_use_fit(struct setup *setup, struct ctr_error *error);
+
+/* Appends a schema file that gives the same columns. */
+void setup_print_schema(const struct setup *setup, bool has_comments, struct buffer *out);
 
 /* Warns of inferred columns that will convert, but probably not as the user means. */
 void setup_warn(const struct setup *setup);

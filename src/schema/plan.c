@@ -10,6 +10,7 @@ enum { MAX_TABLED_COLUMNS = 256 };
 struct compiler {
     struct plan *plan;
     struct ctr_column *described;
+ uint32_t *placed; /* for each of the schema's columns, the plan's */
 
     uint64_t next_offset;
     struct name_table groups;
@@ -163,12 +164,14 @@ static enum ctr_status place(struct compiler *compiler, const struct schema_colu
 {
     struct plan *plan = compiler->plan;
     const struct column_spec *spec = &column->spec;
-    plan->placed[column - schema_at(plan->schema, 0)] = (uint32_t)plan->ncolumns;
+    uint32_t index = compiler->placed[column - schema_at(plan->schema, 0)] = (uint32_t)plan->ncolumns;
     if (spec->vocabulary.fitted && schema_column_is_kept(column))
         note_shares(&plan->shares_json, spec->name, spec->vocabulary.fitted);
     if (spec_needs_fitting(spec) && !(spec = stop_before_fitting(plan, spec)))
         return FAIL_NO_MEMORY(error);
-    return add_column(compiler, spec, column->is_crossed, error);
+    TRY(add_column(compiler, spec, column->is_crossed, error));
+ plan->columns[index].unfitted = spec == &column->spec ? NULL : &column->spec;
+ return CTR_OK;
 }
 
 /* Its members' types may differ until they are fitted. */
@@ -212,7 +215,7 @@ static enum ctr_status link_parts(struct compiler *compiler, struct plan_column 
 {
     uint32_t *parts = arena_zeroed(&compiler->plan->arena, column->nparts, sizeof *parts);
     for (size_t i = 0; parts && i < column->nparts; i++)
-        parts[i] = compiler->plan->placed[column->parts[i]];
+        parts[i] = compiler->placed[column->parts[i]];
     column->parts = parts;
     return parts ? CTR_OK : FAIL_NO_MEMORY(error);
 }
@@ -285,9 +288,8 @@ enum ctr_status plan_compile(struct plan *plan, const struct schema *schema,
     plan->columns = arena_zeroed(&plan->arena, most, sizeof *plan->columns);
     plan->closed = arena_zeroed(&plan->arena, most, sizeof *plan->closed);
     plan->first_use = arena_zeroed(&plan->arena, schema_count(schema), sizeof *plan->first_use);
-    plan->placed = arena_zeroed(&plan->arena, schema_count(schema), sizeof *plan->placed);
-    struct compiler compiler = {.plan = plan, .described = columns};
-    if (!plan->placed || !columns || !plan->columns || !plan->closed || !plan->first_use)
+    struct compiler compiler = { .plan = plan, .described = columns, .placed = arena_zeroed(&plan->arena, schema_count(schema), sizeof(uint32_t))};
+    if (!compiler.placed || !columns || !plan->columns || !plan->closed || !plan->first_use)
         return FAIL_NO_MEMORY(error);
     plan->table.columns = columns;
     enum ctr_status status = add_columns(&compiler, error);

@@ -1,0 +1,29 @@
+/* Disk that stands in for memory: a file with no name, so nothing is left however a run ends. */
+#ifndef BASE_SPILL_H
+#define BASE_SPILL_H
+
+#include "base/error.h"
+#include "base/span.h"
+
+/* Set `folder`, and zero the rest. One thread appends; any may read what has been appended. */
+struct spill {
+    const char *folder;
+    int descriptor;
+    bool is_open;
+    uint64_t nbytes;
+};
+
+/* TMPDIR, or else /tmp. */
+const char *spill_default_folder(void);
+
+/* Creates the file now, rather than at the first append. */
+CTR_MUST_USE enum ctr_status spill_open(struct spill *spill, struct ctr_error *error);
+CTR_MUST_USE enum ctr_status spill_append(struct spill *spill, struct span bytes,
+                                          struct ctr_error *error);
+CTR_MUST_USE enum ctr_status spill_read(const struct spill *spill, uint64_t place, void *bytes,
+                                        size_t nbytes, struct ctr_error *error);
+
+/* It can be used again afterwards. */
+void spill_close(struct spill *spill);
+
+#endif

@@ -1,0 +1,235 @@
+/* Counting by linear probing. A count of 0 marks a free slot, and the last slot is always free. */
+#include "fit/counter.h"
+
+#include "schema/key.h"
+
+enum { HASH, COUNT, PLACE, TEXT };
+enum { FIRST_HOME_BITS = 6, FIRST_SPARE_SLOTS = 32 };
+
+static size_t slot_nwords(const struct counter *counter)
+{
+    return counter->has_texts || counter->has_places ? TEXT + 1 : COUNT + 1;
+}
+
+static size_t slots_nbytes(const struct counter *counter, size_t nslots)
+{
+    return nslots * slot_nwords(counter) * sizeof(uint64_t);
+}
+
+size_t counter_nbytes(const struct counter *counter)
+{
+    return slots_nbytes(counter, counter->nslots) + counter->texts_nbytes;
+}
+
+/* A small table is kept sparse, since each collision costs a mispredicted branch. */
+static size_t count_free(const struct counter *counter)
+{
+    unsigned nbits = counter->nhome_bits;
+    size_t neighths = nbits <= 12 ? 2 : nbits <= 22 ? 4 : 6;
+    size_t most = (neighths << nbits) / 8, nfree = most - MIN(counter->nused, most);
+    return nfree > most / 8 ? nfree : 0;
+}
+
+/* Whether a key that lands among the last homes could run off the end. */
+static bool is_crowded_at_end(const struct counter *counter)
+{
+    return counter->slots[(counter->nslots - 2) * slot_nwords(counter) + COUNT] != 0;
+}
+
+size_t counter_room(const struct counter *counter)
+{
+    return !counter->slots || is_crowded_at_end(counter) ? 0
+                                                         : MIN(count_free(counter), COUNTER_STRETCH);
+}
+
+static size_t grown_nslots(const struct counter *counter, unsigned *nhome_bits)
+{
+    size_t nspare = counter->slots ? counter->nslots - ((size_t)1 << counter->nhome_bits)
+                                   : FIRST_SPARE_SLOTS;
+    *nhome_bits = counter->slots ? counter->nhome_bits + !count_free(counter) : FIRST_HOME_BITS;
+    return ((size_t)1 << *nhome_bits) + (nspare << (counter->slots && is_crowded_at_end(counter)));
+}
+
+size_t counter_grown_nbytes(const struct counter *counter)
+{
+    unsigned nhome_bits;
+    return slots_nbytes(counter, grown_nslots(counter, &nhome_bits));
+}
+
+/* The used slots are listed first, which spares a branch that cannot be foreseen. */
+static ALWAYS_INLINE void move_slots(const struct counter *counter, uint64_t *slots,
+                                     unsigned nhome_bits, size_t nwords)
+{
+    const uint64_t *old = counter->slots;
+    for (size_t first = 0; first < counter->nslots; first += COUNTER_STRETCH) {
+        const uint64_t *used[COUNTER_STRETCH];
+        size_t nused = 0;
+        for (size_t i = first; i < MIN(first + COUNTER_STRETCH, counter->nslots); i++) {
+            used[nused] = old + i * nwords;
+            nused += old[i * nwords + COUNT] != 0;
+        }
+        for (size_t i = 0; i < nused; i++) {
+            uint64_t *slot = slots + (used[i][HASH] >> (64 - nhome_bits)) * nwords;
+            slot += slot[COUNT] ? nwords : 0;
+            while (slot[COUNT])
+                slot += nwords;
+            memcpy(slot, used[i], nwords * sizeof *slot);
+        }
+    }
+}
+
+enum ctr_status counter_grow(struct counter *counter, struct ctr_error *error)
+{
+    unsigned nhome_bits;
+    size_t nslots = grown_nslots(counter, &nhome_bits);
+    uint64_t *slots = memory_pages(slots_nbytes(counter, nslots));
+    if (!slots)
+        return FAIL_NO_MEMORY(error);
+    if (slot_nwords(counter) > TEXT)
+        move_slots(counter, slots, nhome_bits, TEXT + 1);
+    else
+        move_slots(counter, slots, nhome_bits, COUNT + 1);
+    memory_free_pages(counter->slots, slots_nbytes(counter, counter->nslots));
+    counter->slots = slots;
+    counter->nslots = nslots;
+    counter->nhome_bits = nhome_bits;
+    return CTR_OK;
+}
+
+static size_t add_numbers(struct counter *counter, const uint64_t *keys, size_t count)
+{
+    enum { NWORDS = COUNT + 1 };
+    uint64_t hashes[COUNTER_STRETCH], *slots = counter->slots;
+    const uint64_t *last = slots + (counter->nslots - 1) * NWORDS;
+    unsigned shift = 64 - counter->nhome_bits;
+    size_t nused = counter->nused, i;
+    for (i = 0; i < count; i++) {
+        hashes[i] = key_scatter(keys[i]);
+        __builtin_prefetch(slots + (hashes[i] >> shift) * NWORDS, 1);
+    }
+    for (i = 0; i < count; i++) {
+        uint64_t hash = hashes[i], *slot = slots + (hash >> shift) * NWORDS;
+        /* One test for "is another's": a new key is then no surprise to the branch predictor. */
+        while (UNLIKELY(MIN(slot[HASH] ^ hash, slot[COUNT])))
+            slot += NWORDS;
+        if (UNLIKELY(slot == last))
+            break;
+        nused += !slot[COUNT];
+        slot[HASH] = hash;
+        slot[COUNT]++;
+    }
+    counter->nused = nused;
+    return i;
+}
+
+static bool is_plain_number(struct span text)
+{
+    size_t first = text.nbytes > 1 && text.at[0] == '-', end = first;
+    while (end < text.nbytes && is_digit(text.at[end]))
+        end++;
+    return end == text.nbytes && end > first && (text.at[first] != '0' || text.nbytes == 1);
+}
+
+static bool take_slot(struct counter *counter, uint64_t *slot, uint64_t hash, uint64_t key)
+{
+    if (counter->has_texts) {
+        struct span text = key_text(key);
+        slot[TEXT] = key_of_text(&counter->texts, text);
+        counter->texts_nbytes += ROUND_UP(sizeof(struct key_text) + text.nbytes, 16);
+        counter->has_words = counter->has_words || !is_plain_number(text);
+    }
+    slot[HASH] = hash;
+    slot[PLACE] = counter->has_places ? UINT64_MAX : 0;
+    counter->nused++;
+    return slot[TEXT] != KEY_ABSENT;
+}
+
+static enum ctr_status add_with_details(struct counter *counter, const uint64_t *keys,
+                                        const uint64_t *places, size_t *count,
+                                        struct ctr_error *error)
+{
+    enum { NWORDS = TEXT + 1 };
+    uint64_t hashes[COUNTER_STRETCH], *slots = counter->slots;
+    unsigned shift = 64 - counter->nhome_bits;
+    bool has_texts = counter->has_texts;
+    size_t nkeys = *count;
+    for (size_t i = 0; i < nkeys; i++) {
+        hashes[i] = has_texts && keys[i] != KEY_ABSENT ? key_open(keys[i])->hash : key_scatter(keys[i]);
+        __builtin_prefetch(slots + (hashes[i] >> shift) * NWORDS, 1);
+    }
+    for (size_t i = 0; i < nkeys; i++) {
+        uint64_t *slot = slots + (hashes[i] >> shift) * NWORDS;
+        if (keys[i] == KEY_ABSENT)
+            continue;
+        while (slot[COUNT] && (slot[HASH] != hashes[i] ||
+                               (has_texts && !span_equal(key_text(slot[TEXT]), key_text(keys[i])))))
+            slot += NWORDS;
+        if (slot == slots + (counter->nslots - 1) * NWORDS) {
+            *count = i;
+            break;
+        }
+        if (!slot[COUNT] && !take_slot(counter, slot, hashes[i], keys[i]))
+            return FAIL_NO_MEMORY(error);
+        slot[COUNT]++;
+        if (counter->has_places)
+            slot[PLACE] = MIN(slot[PLACE], places[i]);
+    }
+    return CTR_OK;
+}
+
+enum ctr_status counter_add(struct counter *counter, const uint64_t *keys, const uint64_t *places,
+                            size_t *count, struct ctr_error *error)
+{
+    *count = MIN(*count, counter_room(counter));
+    if (slot_nwords(counter) > TEXT)
+        return add_with_details(counter, keys, places, count, error);
+    *count = add_numbers(counter, keys, *count);
+    return CTR_OK;
+}
+
+/* Nothing is out of order across a free slot, so the table is sorted a stretch at a time. */
+static enum ctr_status write_run(const struct counter *counter, struct buffer *stretch,
+                                 struct run_of_records *run, struct ctr_error *error)
+{
+    size_t nwords = slot_nwords(counter);
+    for (size_t first = 0, end; first < counter->nslots; first = end) {
+        end = MIN(first + COUNTER_STRETCH, counter->nslots);
+        while (counter->slots[(end - 1) * nwords + COUNT])
+            end++;
+        struct record *records = buffer_reserve(stretch, (end - first) * sizeof *records);
+        size_t count = 0;
+        if (!records)
+            return FAIL_NO_MEMORY(error);
+        for (size_t i = first; i < end; i++) {
+            const uint64_t *slot = counter->slots + i * nwords;
+            records[count] = (struct record){
+                slot[HASH], nwords > TEXT ? slot[PLACE] : 0, slot[COUNT],
+                counter->has_texts && slot[COUNT] ? key_text(slot[TEXT]) : span_at(NULL, 0)};
+            count += slot[COUNT] != 0;
+        }
+        records_sort_nearby(records, count, BY_IDENTITY);
+        TRY(run_add(run, records, count, error));
+    }
+    return CTR_OK;
+}
+
+enum ctr_status counter_empty(struct counter *counter, struct spill *spill, struct buffer *runs,
+                              struct ctr_error *error)
+{
+    struct run_of_records run = run_begin(spill);
+    struct buffer stretch = {0};
+    enum ctr_status status = CTR_OK;
+    if (counter->nused)
+        status = run_end(&run, write_run(counter, &stretch, &run, error), runs, error);
+    buffer_free(&stretch);
+    counter_free(counter);
+    return status;
+}
+
+void counter_free(struct counter *counter)
+{
+    memory_free_pages(counter->slots, slots_nbytes(counter, counter->nslots));
+    arena_free(&counter->texts);
+    *counter = (struct counter){counter->has_texts, counter->has_places, counter->has_words,
+                                .slots = NULL};
+}

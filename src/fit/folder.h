@@ -1,0 +1,40 @@
+/* Reading a fitted folder, and writing one so that it appears whole or not at all. */
+#ifndef FIT_FOLDER_H
+#define FIT_FOLDER_H
+
+#include "output/temporary.h"
+#include "schema/fitted.h"
+
+/* Into a zeroed `fitted`; free that whether or not this succeeds. It takes no longer for a large
+ * folder than for a small one. `path` must outlive it. */
+CTR_MUST_USE enum ctr_status folder_load(struct fitted *fitted, const char *path,
+                                         struct ctr_error *error);
+
+/* Only the index. */
+CTR_MUST_USE enum ctr_status folder_load_index(struct fitted *fitted, const char *path,
+                                               struct ctr_error *error);
+
+/* Appends the rules: as they were given, or with their constants. */
+CTR_MUST_USE enum ctr_status folder_read_rules(const struct fitted *fitted, bool has_constants,
+                                               struct buffer *text, struct ctr_error *error);
+
+/* Set the first two members, and zero the rest. */
+struct new_folder {
+    const char *path;
+    bool force;
+    struct buffer target;
+    struct temporary temporary;
+};
+
+/* Refuses to replace one of the folders that it is made from. */
+CTR_MUST_USE enum ctr_status folder_refuse_parts(const struct new_folder *folder, const char *const *paths, size_t npaths, struct ctr_error *error);
+
+/* Refuses a place that cannot take the folder, and makes a hidden one beside it to fill. */
+CTR_MUST_USE enum ctr_status folder_begin(struct new_folder *folder, struct ctr_error *error);
+
+/* Once the vocabularies' files are in it: adds the rest, and renames. */
+CTR_MUST_USE enum ctr_status folder_commit(struct new_folder *folder, struct fitted *fitted,
+                                           struct span rules, struct ctr_error *error);
+void folder_close(struct new_folder *folder);
+
+#endif

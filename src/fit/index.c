@@ -1,0 +1,181 @@
+/* Each line is a kind, perhaps a name, and the numbers of that kind as NAME=NUMBER. */
+#include "fit/index.h"
+
+#include <inttypes.h>
+
+#include "base/number.h"
+#include "base/words.h"
+
+#define FIRST_WORDS "ctrbatch fitted "
+
+enum { FITTED_VERSION = 1 };
+
+struct member {
+    const char *name; /* NULL ends a table */
+    size_t offset;    /* of a uint64_t */
+};
+
+#define OF_FIT(member) offsetof(struct fitted, member)
+#define OF_VOCABULARY(member) offsetof(struct vocabulary, member)
+
+static const struct member fit_members[] = {
+    {"rows", OF_FIT(nrows)},
+    {"schema-bytes", OF_FIT(schema.nbytes)},
+    {"schema-sum", OF_FIT(schema.checksum)},
+    {"rules-bytes", OF_FIT(rules.nbytes)},
+    {"rules-sum", OF_FIT(rules.checksum)},
+    {NULL, 0},
+};
+
+static const struct member vocabulary_members[] = {
+    {"size", OF_VOCABULARY(size)},
+    {"min-count", OF_VOCABULARY(options.min_count)},
+    {"max-size", OF_VOCABULARY(options.max_size)},
+    {"rows", OF_VOCABULARY(nrows)},
+    {"missing-rows", OF_VOCABULARY(nmissing_rows)},
+    {"values", OF_VOCABULARY(nvalues)},
+    {"unknown-values", OF_VOCABULARY(nunknown_values)},
+    {"hex", OF_VOCABULARY(is_hex)},
+    {"words", OF_VOCABULARY(has_words)},
+    {"text-bytes", OF_VOCABULARY(texts_nbytes)},
+    {"homes", OF_VOCABULARY(nhomes)},
+    {"slots", OF_VOCABULARY(nslots)},
+    {"tsv-bytes", OF_VOCABULARY(list.nbytes)},
+    {"tsv-sum", OF_VOCABULARY(list.checksum)},
+    {"table-bytes", OF_VOCABULARY(table.nbytes)},
+    {"table-sum", OF_VOCABULARY(table.checksum)},
+    {"counts-bytes", OF_VOCABULARY(counts.nbytes)},
+    {"counts-sum", OF_VOCABULARY(counts.checksum)},
+    {NULL, 0},
+};
+
+static void print_members(const struct member *member, const void *owner, struct buffer *out)
+{
+    for (; member->name; member++)
+        buffer_printf(out, " %s=%" PRIu64, member->name,
+                      load_u64((const char *)owner + member->offset));
+    buffer_append_byte(out, '\n');
+}
+
+void index_print(const struct fitted *fitted, struct buffer *out)
+{
+    buffer_printf(out, FIRST_WORDS "%d\nfit", FITTED_VERSION);
+    print_members(fit_members, fitted, out);
+    for (size_t i = 0; i < fitted_nscaled(fitted); i++) {
+        buffer_printf(out, "moments ");
+        words_append_quoted(out, name_table_at(&fitted->scaled_names, i));
+        buffer_append_byte(out, ' ');
+        moments_print(fitted_moments(fitted, i), out);
+        buffer_append_byte(out, '\n');
+    }
+    for (size_t i = 0; i < fitted_nvocabularies(fitted); i++) {
+        const struct vocabulary *vocabulary = fitted_vocabulary(fitted, i);
+        buffer_printf(out, "vocabulary ");
+        words_append_quoted(out, span_of(vocabulary->name));
+        buffer_printf(out, " keys=%s order=%s", keys_name(vocabulary->options.keys),
+                      vocabulary->options.is_first_seen ? "first-seen" : "count");
+        print_members(vocabulary_members, vocabulary, out);
+    }
+    buffer_printf(out, "end sum=%" PRIu64 "\n", checksum_of_block(buffer_span(out)));
+}
+
+static struct span take_word(struct span *line)
+{
+    struct span word;
+    if (!words_take_until(line, " ", &word))
+        return SPAN("");
+    *line = span_after(*line, line->nbytes > 0);
+    return word;
+}
+
+/* Empty unless the next word has that name. */
+static struct span take_value(struct span *line, const char *name)
+{
+    struct span value = take_word(line), key;
+    return span_next_piece(&value, '=', &key) && value.at && span_is(key, name) ? value : SPAN("");
+}
+
+static bool read_count(struct span text, uint64_t *count)
+{
+    struct whole whole = {0};
+    bool is_read = number_read_whole(text, &whole) == NUMBER_OK && !whole.is_negative;
+    *count = whole.magnitude;
+    return is_read;
+}
+
+static bool read_members(const struct member *member, void *owner, struct span line)
+{
+    for (uint64_t count; member->name; member++) {
+        if (!read_count(take_value(&line, member->name), &count))
+            return false;
+        memcpy((char *)owner + member->offset, &count, sizeof count);
+    }
+    return !line.nbytes;
+}
+
+static bool read_vocabulary(struct vocabulary *vocabulary, struct span line)
+{
+    struct vocabulary_options *options = &vocabulary->options;
+    struct span keys = take_value(&line, "keys"), order = take_value(&line, "order");
+    while (options->keys < NKEYS && !span_is(keys, keys_name(options->keys)))
+        options->keys++;
+    options->is_first_seen = span_is(order, "first-seen");
+    return options->keys < NKEYS && (options->is_first_seen || span_is(order, "count")) &&
+           read_members(vocabulary_members, vocabulary, line) && options->max_size != 1;
+}
+
+static enum ctr_status read_entry(struct fitted *fitted, struct span line, const char *path,
+                                  struct ctr_error *error)
+{
+    struct span kind = take_word(&line);
+    const char *name = words_unquote(&fitted->arena, take_word(&line));
+    bool is_vocabulary = span_is(kind, "vocabulary");
+    size_t count = is_vocabulary ? fitted_nvocabularies(fitted) : fitted_nscaled(fitted);
+    uint32_t index =
+        name ? (is_vocabulary ? fitted_add_vocabulary : fitted_add_scaled)(fitted, span_of(name))
+             : NO_NAME;
+    if (index == NO_NAME)
+        return FAIL_NO_MEMORY(error);
+    bool is_read = index == count && count < MAX_COLUMNS &&
+                   (is_vocabulary ? read_vocabulary(fitted_vocabulary(fitted, index), line)
+                                  : span_is(kind, "moments") &&
+                                        moments_read(fitted_moments(fitted, index), line));
+    return is_read ? CTR_OK : vocabulary_fail_damaged(path, error);
+}
+
+/* Takes the last line off `text`, if it vouches for the rest. */
+static bool take_end(struct span *text)
+{
+    const char *newline = text->nbytes > 1 ? memrchr(text->at, '\n', text->nbytes - 1) : NULL;
+    if (!newline || !span_ends_with(*text, SPAN("\n")))
+        return false;
+    struct span last = span_between(newline + 1, span_end(*text) - 1);
+    uint64_t checksum;
+    *text = span_between(text->at, last.at);
+    return span_is(take_word(&last), "end") && read_count(take_value(&last, "sum"), &checksum) &&
+           !last.nbytes && checksum == checksum_of_block(*text);
+}
+
+enum ctr_status index_read(struct fitted *fitted, struct span text, const char *path,
+                           struct ctr_error *error)
+{
+    struct span rest = text, line;
+    uint64_t version;
+    span_next_piece(&rest, '\n', &line);
+    if (!span_starts_with(line, SPAN(FIRST_WORDS)) ||
+        !read_count(span_after(line, SPAN(FIRST_WORDS).nbytes), &version))
+        return vocabulary_fail_damaged(path, error);
+    if (version > FITTED_VERSION) {
+        error_set(error, CTR_BAD_DATA, 0,
+                  "%s has format version %" PRIu64 ", which is newer than this ctrbatch's %d",
+                  fitted->path, version, FITTED_VERSION);
+        return error_remedy(error, "use a newer ctrbatch, or fit again with this one");
+    }
+    if (!take_end(&text) || !span_next_piece(&text, '\n', &line) ||
+        !span_next_piece(&text, '\n', &line) || !span_is(take_word(&line), "fit") ||
+        !read_members(fit_members, fitted, line))
+        return vocabulary_fail_damaged(path, error);
+    while (text.nbytes && span_next_piece(&text, '\n', &line))
+        TRY(read_entry(fitted, line, path, error));
+    return CTR_OK;
+}

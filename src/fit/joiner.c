@@ -1,0 +1,158 @@
+/* A folder's counts are already a sorted run, so joining is the end of an ordinary fit. */
+#include "fit/joiner.h"
+
+#include "base/read.h"
+#include "base/text.h"
+#include "fit/folder.h"
+#include "fit/stored.h"
+
+static enum ctr_status fail_other_rules(const struct joiner *joiner, const struct fitted *part,
+                                        struct span rules, struct ctr_error *error)
+{
+    struct span first_rules = buffer_span(&joiner->rules), first_line, line;
+    while (span_next_piece(&first_rules, '\n', &first_line) + span_next_piece(&rules, '\n', &line) == 2 &&
+           span_equal(first_line, line))
+        continue;
+    error_set(error, CTR_BAD_USAGE, 0, "%s and %s were fitted with other rules: \"%s\" and \"%s\"",
+              joiner->parts[0].path, part->path, text_show(first_line).text, text_show(line).text);
+    return error_remedy(error, "fit every part with one schema, which ctrbatch schema prints");
+}
+
+static bool has_same_entries(const struct fitted *a, const struct fitted *b)
+{
+    if (fitted_nscaled(a) != fitted_nscaled(b) || fitted_nvocabularies(a) != fitted_nvocabularies(b))
+        return false;
+    for (size_t i = 0; i < fitted_nvocabularies(a); i++)
+        if (!vocabulary_options_agree(&fitted_vocabulary(a, i)->options,
+                                      &fitted_vocabulary(b, i)->options))
+            return false;
+    return true;
+}
+
+static enum ctr_status check_rules(struct joiner *joiner, const struct fitted *part,
+                                   struct ctr_error *error)
+{
+    struct buffer rules = {0};
+    if (part == joiner->parts)
+        return folder_read_rules(part, false, &joiner->rules, error);
+    enum ctr_status status = folder_read_rules(part, false, &rules, error);
+    if (status == CTR_OK && (!span_equal(buffer_span(&rules), buffer_span(&joiner->rules)) ||
+                             !has_same_entries(part, joiner->parts)))
+        status = fail_other_rules(joiner, part, buffer_span(&rules), error);
+    buffer_free(&rules);
+    return status;
+}
+
+static enum ctr_status add_part(struct fitted *joined, const struct fitted *part, bool is_first,
+                                struct ctr_error *error)
+{
+    joined->nrows += part->nrows;
+    for (size_t i = 0; i < fitted_nscaled(part); i++) {
+        if (is_first && fitted_add_scaled(joined, name_table_at(&part->scaled_names, i)) == NO_NAME)
+            return FAIL_NO_MEMORY(error);
+        moments_merge(fitted_moments(joined, i), fitted_moments(part, i));
+    }
+    for (size_t i = 0; i < fitted_nvocabularies(part); i++) {
+        const struct vocabulary *own = fitted_vocabulary(part, i);
+        if (is_first && fitted_add_vocabulary(joined, span_of(own->name)) == NO_NAME)
+            return FAIL_NO_MEMORY(error);
+        struct vocabulary *sum = fitted_vocabulary(joined, i);
+        sum->options = own->options;
+        sum->is_hex = own->is_hex;
+        sum->has_words |= own->has_words;
+        sum->nrows += own->nrows;
+        sum->nmissing_rows += own->nmissing_rows;
+    }
+    return CTR_OK;
+}
+
+static enum ctr_status refuse_repeat(struct name_table *seen, const char *path,
+                                     struct ctr_error *error)
+{
+    struct read_facts facts;
+    if (read_stat(path, &facts) != 0)
+        return CTR_OK;
+    uint64_t identity[] = {facts.device, facts.inode};
+    size_t count = name_table_count(seen);
+    uint32_t index = name_table_add(seen, span_at((const char *)identity, sizeof identity));
+    if (index == NO_NAME)
+        return FAIL_NO_MEMORY(error);
+    return index == count
+               ? CTR_OK
+               : FAIL(error, CTR_BAD_USAGE, "%s is named twice, and would count twice", path);
+}
+
+static enum ctr_status add_parts(struct joiner *joiner, const char *const *paths, size_t npaths,
+                                 struct name_table *seen, struct ctr_error *error)
+{
+    while (joiner->nparts < npaths) {
+        const char *path = paths[joiner->nparts];
+        struct fitted *part = &joiner->parts[joiner->nparts++];
+        TRY(folder_load_index(part, path, error));
+        TRY(refuse_repeat(seen, path, error));
+        TRY(check_rules(joiner, part, error));
+        TRY(add_part(&joiner->joined, part, part == joiner->parts, error));
+    }
+    return CTR_OK;
+}
+
+enum ctr_status joiner_open(struct joiner *joiner, const char *const *paths, size_t npaths,
+                            struct ctr_error *error)
+{
+    struct name_table seen = {0};
+    if (!(joiner->parts = memory_zeroed(npaths, sizeof *joiner->parts)))
+        return FAIL_NO_MEMORY(error);
+    enum ctr_status status = add_parts(joiner, paths, npaths, &seen, error);
+    name_table_free(&seen);
+    return status;
+}
+
+static enum ctr_status open_counts(const struct joiner *joiner, size_t vocabulary,
+                                   struct spill *files, struct buffer *runs, struct buffer *path,
+                                   struct ctr_error *error)
+{
+    uint64_t nrows_before = 0;
+    for (size_t i = 0; i < joiner->nparts; i++) {
+        const struct fitted *part = &joiner->parts[i];
+        const struct vocabulary *own = fitted_vocabulary(part, vocabulary);
+        stored_vocabulary_path(path, part->path, vocabulary, own->name, COUNTS_SUFFIX);
+        TRY(stored_open(path, &own->counts, &files[i].descriptor, error));
+        files[i].folder = part->path;
+        files[i].is_open = true;
+        TRY(stored_check(path->bytes, files[i].descriptor, &own->counts, NULL, error));
+        struct run_of_records run = {.spill = &files[i],
+                                     .end = own->counts.nbytes,
+                                     .minor_base = nrows_before << PLACE_ROW_SHIFT};
+        buffer_append(runs, &run, sizeof run);
+        nrows_before += part->nrows;
+    }
+    return buffer_check(runs, error);
+}
+
+enum ctr_status joiner_number(void *context, size_t vocabulary, struct ctr_error *error)
+{
+    const struct joiner *joiner = context;
+    struct spill *files = memory_zeroed(joiner->nparts, sizeof *files);
+    struct buffer runs = {0}, path = {0};
+    if (!files)
+        return FAIL_NO_MEMORY(error);
+    enum ctr_status status = open_counts(joiner, vocabulary, files, &runs, &path, error);
+    if (status == CTR_OK)
+        status = numbering_run(fitted_vocabulary(&joiner->joined, vocabulary), vocabulary, &runs,
+                               &joiner->room, error);
+    for (size_t i = 0; i < joiner->nparts; i++)
+        spill_close(&files[i]);
+    memory_free(files);
+    runs_free(&runs);
+    buffer_free(&path);
+    return status;
+}
+
+void joiner_close(struct joiner *joiner)
+{
+    for (size_t i = 0; i < joiner->nparts; i++)
+        fitted_free(&joiner->parts[i]);
+    memory_free(joiner->parts);
+    buffer_free(&joiner->rules);
+    fitted_free(&joiner->joined);
+}

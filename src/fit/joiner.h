@@ -1,0 +1,26 @@
+/* Joining fitted folders into what one fit of all their input, in that order, would have found. */
+#ifndef FIT_JOINER_H
+#define FIT_JOINER_H
+
+#include "fit/numbering.h"
+#include "schema/fitted.h"
+
+/* Zero it to start. */
+struct joiner {
+    struct fitted *parts;
+    size_t nparts;
+    struct buffer rules; /* which all parts have in common */
+    struct fitted joined;
+    struct workroom room; /* for one vocabulary; set it before joiner_number */
+};
+
+/* Reads the indexes, and joins all but the vocabularies' counts. Close it whether or not this
+ * succeeds. */
+CTR_MUST_USE enum ctr_status joiner_open(struct joiner *joiner, const char *const *paths,
+                                         size_t npaths, struct ctr_error *error);
+
+/* For each vocabulary, on any thread. It has a file of each part open meanwhile. */
+CTR_MUST_USE enum ctr_status joiner_number(void *joiner, size_t vocabulary, struct ctr_error *error);
+void joiner_close(struct joiner *joiner);
+
+#endif

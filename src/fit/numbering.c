@@ -1,0 +1,242 @@
+/* Three steps, each a stream in bounded memory: total the counts, which come by hash; number the
+ * values that are common enough, in their order; and lay the ids out by hash again. */
+#include "fit/numbering.h"
+
+#include "base/spell.h"
+#include "fit/sorter.h"
+#include "fit/stored.h"
+#include "schema/key.h"
+
+#define SIGN_BIT ((uint64_t)1 << 63)
+
+enum { MAX_IDS = INT32_MAX, NSHARES = 3 /* the merger and the sorters that are in use at once */ };
+
+struct numbering {
+    struct vocabulary *vocabulary;
+    struct merger merger;
+    struct sorter by_count, by_place, by_hash;
+    struct stored_writer list, table, counts;
+    struct buffer path, text;
+};
+
+/* Rises with the value; texts that tie in it are compared whole. */
+static uint64_t rank_of(const struct vocabulary *vocabulary, const struct record *total)
+{
+    uint64_t head = 0;
+    if (vocabulary->options.keys != KEYS_TEXT)
+        return key_gather(total->major) ^ (vocabulary->options.keys == KEYS_INT64 ? SIGN_BIT : 0);
+    if (vocabulary->has_words && total->text.nbytes)
+        memcpy(&head, total->text.at, MIN(total->text.nbytes, sizeof head));
+    return __builtin_bswap64(head);
+}
+
+static enum ctr_status take_total(struct numbering *numbering, const struct record *total,
+                                  struct ctr_error *error)
+{
+    struct vocabulary *vocabulary = numbering->vocabulary;
+    if (!total->value || (total->major == key_scatter(KEY_ABSENT) && !total->text.nbytes))
+        return CTR_OK;
+    vocabulary->nvalues += total->value;
+    if (numbering->counts.is_open)
+        record_append(&numbering->counts.pending, total);
+    TRY(stored_drain(&numbering->counts, error));
+    if (total->value < vocabulary->options.min_count)
+        return CTR_OK;
+    return sorter_add(
+        &numbering->by_count,
+        (struct record){~total->value, rank_of(vocabulary, total), total->minor, total->text}, error);
+}
+
+static enum ctr_status total_counts(struct numbering *numbering, struct ctr_error *error)
+{
+    bool has_places = numbering->vocabulary->options.is_first_seen;
+    struct record total = {0};
+    for (const struct record *next;;) {
+        TRY(merger_next(&numbering->merger, &next, error));
+        if (next && total.value && next->major == total.major && span_equal(next->text, total.text)) {
+            total.minor = MIN(total.minor, has_places ? next->minor : 0);
+            total.value += next->value;
+            continue;
+        }
+        TRY(take_total(numbering, &total, error));
+        if (!next)
+            return CTR_OK;
+        total = (struct record){next->major, has_places ? next->minor : 0, next->value, {"", 0}};
+        if (next->text.nbytes) {
+            buffer_clear(&numbering->text);
+            buffer_append_span(&numbering->text, next->text);
+            TRY(buffer_check(&numbering->text, error));
+            total.text = buffer_span(&numbering->text);
+        }
+    }
+}
+
+/* At least 8 digits, as Criteo's have. */
+static char *spell_hex(char *out, uint64_t number)
+{
+    for (int shift = MAX(63 - __builtin_clzll(number | 1), 31) / 4 * 4; shift >= 0; shift -= 4)
+        *out++ = "0123456789abcdef"[number >> shift & 15];
+    return out;
+}
+
+static void list_value(struct buffer *out, const struct vocabulary *vocabulary, uint64_t number,
+                       struct span text, uint64_t count)
+{
+    char line[128], *end = spell_uint64(line, vocabulary->size);
+    *end++ = '\t';
+    if (vocabulary->options.keys == KEYS_TEXT) {
+        buffer_append_span(out, span_between(line, end));
+        for (struct span piece; span_next_piece(&text, '\\', &piece);) {
+            buffer_append_escaped(out, piece);
+            buffer_append_span(out, text.at ? SPAN("\\\\") : SPAN(""));
+        }
+        end = line;
+    } else if (vocabulary->is_hex) {
+        end = spell_hex(end, number);
+    } else {
+        end = vocabulary->options.keys == KEYS_INT64 ? spell_int64(end, (int64_t)number)
+                                                     : spell_uint64(end, number);
+    }
+    *end++ = '\t';
+    end = spell_uint64(end, count);
+    *end++ = '\n';
+    buffer_append_span(out, span_between(line, end));
+}
+
+static enum ctr_status give_id(struct numbering *numbering, uint64_t rank, struct span text,
+                               uint64_t count, struct ctr_error *error)
+{
+    struct vocabulary *vocabulary = numbering->vocabulary;
+    uint64_t number = rank ^ (vocabulary->options.keys == KEYS_INT64 ? SIGN_BIT : 0);
+    struct record slot = {.major = key_scatter(number), .minor = vocabulary->size};
+    if (vocabulary->options.keys == KEYS_TEXT) {
+        struct text_head head = {(uint32_t)vocabulary->size, (uint32_t)text.nbytes};
+        slot.major = default_hash->of(text, 0);
+        slot.minor = vocabulary->texts_nbytes + 1;
+        buffer_append(&numbering->table.pending, &head, sizeof head);
+        buffer_append_span(&numbering->table.pending, text);
+        vocabulary->texts_nbytes += sizeof head + text.nbytes;
+        TRY(stored_drain(&numbering->table, error));
+    }
+    if (numbering->list.is_open)
+        list_value(&numbering->list.pending, vocabulary, number, text, count);
+    TRY(stored_drain(&numbering->list, error));
+    vocabulary->size++;
+    vocabulary->nunknown_values -= count;
+    return sorter_add(&numbering->by_hash, slot, error);
+}
+
+static enum ctr_status number_values(struct numbering *numbering, struct ctr_error *error)
+{
+    struct vocabulary *vocabulary = numbering->vocabulary;
+    uint64_t max_size = vocabulary->options.max_size, nkept = numbering->by_count.count;
+    const struct record *next;
+    nkept = max_size ? MIN(nkept, max_size - FIRST_KNOWN_ID) : nkept;
+    if (nkept > MAX_IDS - FIRST_KNOWN_ID) {
+        error_set(error, CTR_BAD_DATA, 0, "the vocabulary %s would have more than 2^31-1 ids",
+                  vocabulary->name);
+        return error_remedy(error, "keep fewer with min-count= or max-size=");
+    }
+    vocabulary->size = FIRST_KNOWN_ID;
+    vocabulary->nunknown_values = vocabulary->nvalues;
+    for (uint64_t i = 0; i < nkept; i++) {
+        TRY(sorter_next(&numbering->by_count, &next, error));
+        struct record by_place = {next->value, next->minor, ~next->major, next->text};
+        TRY(vocabulary->options.is_first_seen
+                ? sorter_add(&numbering->by_place, by_place, error)
+                : give_id(numbering, next->minor, next->text, ~next->major, error));
+    }
+    sorter_free(&numbering->by_count);
+    for (uint64_t i = 0; i < numbering->by_place.count; i++) {
+        TRY(sorter_next(&numbering->by_place, &next, error));
+        TRY(give_id(numbering, next->minor, next->text, next->value, error));
+    }
+    sorter_free(&numbering->by_place);
+    return CTR_OK;
+}
+
+static enum ctr_status add_slot(struct numbering *numbering, uint64_t place, uint64_t hash,
+                                uint64_t value, struct ctr_error *error)
+{
+    struct buffer *pending = &numbering->table.pending;
+    for (; numbering->vocabulary->nslots < place; numbering->vocabulary->nslots++)
+        buffer_append(pending, &(struct vocabulary_slot){UINT64_MAX, 0}, sizeof(struct vocabulary_slot));
+    buffer_append(pending, &(struct vocabulary_slot){hash, value}, sizeof(struct vocabulary_slot));
+    numbering->vocabulary->nslots++;
+    return stored_drain(&numbering->table, error);
+}
+
+/* A small table is sparse, for speed; a large one dense, for memory. */
+static enum ctr_status lay_out_table(struct numbering *numbering, struct ctr_error *error)
+{
+    struct vocabulary *vocabulary = numbering->vocabulary;
+    uint64_t size = vocabulary->size, npadding = -vocabulary->texts_nbytes % 64;
+    const struct record *next;
+    vocabulary->nhomes = size < 1 << 12 ? size * 4 : size < 1 << 22 ? size * 2 : size + size / 3;
+    vocabulary->texts_nbytes += npadding;
+    buffer_append_zeros(&numbering->table.pending, npadding);
+    for (uint64_t i = 0; i < numbering->by_hash.count; i++) {
+        TRY(sorter_next(&numbering->by_hash, &next, error));
+        TRY(add_slot(numbering, vocabulary_home(next->major, vocabulary->nhomes), next->major,
+                     next->minor, error));
+    }
+    uint64_t last = MAX(vocabulary->nslots, vocabulary->nhomes) + NCLOSING_SLOTS - 1;
+    return add_slot(numbering, last, UINT64_MAX, 0, error);
+}
+
+static enum ctr_status create_files(struct numbering *numbering, size_t index,
+                                    const struct workroom *room, struct ctr_error *error)
+{
+    static const char *const suffixes[] = {LIST_SUFFIX, TABLE_SUFFIX, COUNTS_SUFFIX};
+    struct stored_writer *writers[] = {&numbering->list, &numbering->table, &numbering->counts};
+    for (size_t i = 0; room->folder && i < COUNT_OF(writers); i++) {
+        stored_vocabulary_path(&numbering->path, room->folder, index, numbering->vocabulary->name,
+                               suffixes[i]);
+        TRY(stored_create(writers[i], &numbering->path, room->shown_folder, error));
+    }
+    buffer_append_span(&numbering->list.pending, SPAN("id\tvalue\tcount\n"));
+    return CTR_OK;
+}
+
+static enum ctr_status take_steps(struct numbering *numbering, size_t index,
+                                  const struct buffer *runs, const struct workroom *room,
+                                  struct ctr_error *error)
+{
+    struct vocabulary *vocabulary = numbering->vocabulary;
+    TRY(create_files(numbering, index, room, error));
+    TRY(merger_open(&numbering->merger, runs, BY_IDENTITY, room->memory_nbytes / NSHARES, error));
+    TRY(total_counts(numbering, error));
+    merger_close(&numbering->merger);
+    TRY(stored_finish(&numbering->counts, false, &vocabulary->counts, error));
+    TRY(number_values(numbering, error));
+    TRY(stored_finish(&numbering->list, false, &vocabulary->list, error));
+    TRY(lay_out_table(numbering, error));
+    TRY(stored_finish(&numbering->table, true, &vocabulary->table, error));
+    if (!room->folder) {
+        vocabulary->bytes = numbering->table.pending.bytes;
+        numbering->table.pending = (struct buffer){0};
+    }
+    return CTR_OK;
+}
+
+enum ctr_status numbering_run(struct vocabulary *vocabulary, size_t index,
+                              const struct buffer *runs, const struct workroom *room,
+                              struct ctr_error *error)
+{
+    struct sorter sorter = {.order = vocabulary->has_words ? BY_BYTES : BY_NUMBERS,
+                            .memory_nbytes = MAX(room->memory_nbytes / NSHARES, 128 * KIB),
+                            .spill.folder = room->temp_dir};
+    struct numbering numbering = {vocabulary, .by_count = sorter, .by_place = sorter,
+                                  .by_hash = sorter};
+    enum ctr_status status = take_steps(&numbering, index, runs, room, error);
+    merger_close(&numbering.merger);
+    sorter_free(&numbering.by_count);
+    sorter_free(&numbering.by_place);
+    sorter_free(&numbering.by_hash);
+    stored_writer_free(&numbering.list);
+    stored_writer_free(&numbering.table);
+    stored_writer_free(&numbering.counts);
+    buffer_free(&numbering.path);
+    buffer_free(&numbering.text);
+    return status;
+}

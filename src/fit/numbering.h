@@ -1,0 +1,24 @@
+/* From one vocabulary's counts to its ids, and its files. */
+#ifndef FIT_NUMBERING_H
+#define FIT_NUMBERING_H
+
+#include "fit/run.h"
+#include "schema/vocabulary.h"
+
+/* A value's first place is its row, and in these low bits how many values came before it there. */
+enum { PLACE_ROW_SHIFT = 24 };
+
+struct workroom {
+    size_t memory_nbytes;
+    const char *temp_dir;
+    const char *folder; /* for the files; with NULL, only the table is made, in memory */
+    const char *shown_folder;
+};
+
+/* `runs` is counts, BY_IDENTITY; a key may be in several. Fills in the vocabulary's sizes, and its
+ * counts of values. */
+CTR_MUST_USE enum ctr_status numbering_run(struct vocabulary *vocabulary, size_t index,
+                                           const struct buffer *runs, const struct workroom *room,
+                                           struct ctr_error *error);
+
+#endif

@@ -1,0 +1,35 @@
+/* What fitting counts, sorts and stores, and the orders that it can be in. */
+#ifndef FIT_RECORD_H
+#define FIT_RECORD_H
+
+#include "base/span.h"
+
+struct record {
+    uint64_t major, minor, value;
+    struct span text;
+};
+
+enum record_order {
+    BY_IDENTITY, /* major, then text. The counts: a hash, the first place, the count */
+    BY_BYTES,    /* major, minor, then text */
+    BY_NUMBERS,  /* the same, where every text is a plain whole number */
+};
+
+int record_compare_texts(struct span a, struct span b, enum record_order order);
+
+static inline bool record_precedes(const struct record *a, const struct record *b,
+                                   enum record_order order)
+{
+    if (a->major != b->major)
+        return a->major < b->major;
+    if (order != BY_IDENTITY && a->minor != b->minor)
+        return a->minor < b->minor;
+    return record_compare_texts(a->text, b->text, order) < 0;
+}
+
+void records_sort(struct record *records, size_t count, enum record_order order);
+
+/* For few records, or for those that lie near their places. */
+void records_sort_nearby(struct record *records, size_t count, enum record_order order);
+
+#endif

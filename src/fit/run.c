@@ -1,0 +1,196 @@
+/* Writing runs, and merging them through a heap. */
+#include "fit/run.h"
+
+#include "base/memory.h"
+
+enum { MAX_HEAD_NBYTES = 8 + 3 * 10, WRITE_NBYTES = 1 << 16 };
+
+struct cursor {
+    const struct run_of_records *run;
+    struct record record;
+    struct span rest;
+    uint64_t next_place; /* in the spill */
+    struct buffer window;
+};
+
+static char *put_number(char *out, uint64_t number)
+{
+    for (; number >= 0x80; number >>= 7)
+        *out++ = (char)(number | 0x80);
+    *out = (char)number;
+    return out + 1;
+}
+
+static inline bool take_number(const char **at, const char *end, uint64_t *number)
+{
+    *number = 0;
+    for (int shift = 0; *at < end && shift < 64; shift += 7) {
+        uint64_t byte = (unsigned char)*(*at)++;
+        *number |= (byte & 0x7F) << shift;
+        if (byte < 0x80)
+            return true;
+    }
+    return false;
+}
+
+void record_append(struct buffer *out, const struct record *record)
+{
+    char *start = buffer_reserve(out, MAX_HEAD_NBYTES + record->text.nbytes);
+    if (!start)
+        return;
+    memcpy(start, &record->major, sizeof record->major);
+    char *end = put_number(start + sizeof record->major, record->minor);
+    end = put_number(put_number(end, record->value), record->text.nbytes);
+    if (record->text.nbytes)
+        memcpy(end, record->text.at, record->text.nbytes);
+    out->nbytes += (size_t)(end - start) + record->text.nbytes;
+}
+
+static enum ctr_status flush(struct run_of_records *run, struct ctr_error *error)
+{
+    TRY(buffer_check(&run->held, error));
+    if (!run->spill)
+        return CTR_OK;
+    TRY(spill_append(run->spill, buffer_span(&run->held), error));
+    buffer_clear(&run->held);
+    run->end = run->spill->nbytes;
+    return CTR_OK;
+}
+
+enum ctr_status run_add(struct run_of_records *run, const struct record *records, size_t count,
+                        struct ctr_error *error)
+{
+    for (size_t i = 0; i < count; i++) {
+        record_append(&run->held, &records[i]);
+        if (run->spill && run->held.nbytes >= WRITE_NBYTES)
+            TRY(flush(run, error));
+    }
+    return CTR_OK;
+}
+
+enum ctr_status run_end(struct run_of_records *run, enum ctr_status status, struct buffer *runs,
+                        struct ctr_error *error)
+{
+    if (status == CTR_OK)
+        status = flush(run, error);
+    if (status == CTR_OK && !buffer_reserve(runs, sizeof *run))
+        status = FAIL_NO_MEMORY(error);
+    if (status != CTR_OK || run->spill)
+        buffer_free(&run->held);
+    if (status == CTR_OK)
+        buffer_append(runs, run, sizeof *run);
+    return status;
+}
+
+void runs_free(struct buffer *runs)
+{
+    for (size_t i = 0; i < BUFFER_COUNT(runs, struct run_of_records); i++)
+        buffer_free(&BUFFER_ITEMS(runs, struct run_of_records)[i].held);
+    buffer_free(runs);
+}
+
+static inline bool take_record(struct cursor *cursor)
+{
+    struct record *record = &cursor->record;
+    uint64_t nbytes;
+    if (cursor->rest.nbytes < sizeof record->major)
+        return false;
+    const char *at = cursor->rest.at + sizeof record->major, *end = span_end(cursor->rest);
+    if (!take_number(&at, end, &record->minor) || !take_number(&at, end, &record->value) ||
+        !take_number(&at, end, &nbytes) || nbytes > (uint64_t)(end - at))
+        return false;
+    record->major = load_u64(cursor->rest.at);
+    record->minor += cursor->run->minor_base;
+    record->text = span_at(at, nbytes);
+    cursor->rest = span_between(at + nbytes, end);
+    return true;
+}
+
+/* A record that is longer than the window doubles it. */
+static enum ctr_status read_more(struct cursor *cursor, size_t read_nbytes, struct ctr_error *error)
+{
+    struct buffer *window = &cursor->window;
+    size_t nbytes = MIN(MAX(read_nbytes, cursor->rest.nbytes), cursor->run->end - cursor->next_place);
+    if (cursor->rest.nbytes)
+        memmove(window->bytes, cursor->rest.at, cursor->rest.nbytes);
+    window->nbytes = cursor->rest.nbytes;
+    char *room = buffer_extend(window, nbytes);
+    if (!room)
+        return FAIL_NO_MEMORY(error);
+    cursor->rest = buffer_span(window);
+    cursor->next_place += nbytes;
+    return spill_read(cursor->run->spill, cursor->next_place - nbytes, room, nbytes, error);
+}
+
+static inline enum ctr_status advance(struct cursor *cursor, size_t read_nbytes, bool *has_record,
+                                      struct ctr_error *error)
+{
+    while (!(*has_record = take_record(cursor)) && cursor->next_place < cursor->run->end)
+        TRY(read_more(cursor, read_nbytes, error));
+    return *has_record || !cursor->rest.nbytes
+               ? CTR_OK
+               : FAIL(error, CTR_BAD_DATA, "stored counts end within a record");
+}
+
+static inline void sift_down(struct merger *merger, size_t place)
+{
+    struct cursor **heap = merger->heap, *moved = heap[place];
+    for (size_t child; (child = 2 * place + 1) < merger->nlive; place = child) {
+        child += child + 1 < merger->nlive &&
+                 record_precedes(&heap[child + 1]->record, &heap[child]->record, merger->order);
+        if (!record_precedes(&heap[child]->record, &moved->record, merger->order))
+            break;
+        heap[place] = heap[child];
+    }
+    heap[place] = moved;
+}
+
+enum ctr_status merger_open(struct merger *merger, const struct buffer *runs,
+                            enum record_order order, size_t memory_nbytes, struct ctr_error *error)
+{
+    size_t nruns = BUFFER_COUNT(runs, struct run_of_records);
+    merger->cursors = memory_zeroed(nruns, sizeof *merger->cursors);
+    merger->heap = memory_zeroed(nruns, sizeof(void *));
+    if (!merger->cursors || !merger->heap)
+        return FAIL_NO_MEMORY(error);
+    merger->ncursors = nruns;
+    merger->order = order;
+    merger->read_nbytes = CLAMP(memory_nbytes / MAX(nruns, 1), KIB, 128 * KIB);
+    for (size_t i = 0; i < nruns; i++) {
+        const struct run_of_records *run = BUFFER_ITEMS(runs, const struct run_of_records) + i;
+        struct cursor *cursor = &merger->cursors[i];
+        bool has_record;
+        *cursor =
+            (struct cursor){.run = run, .rest = buffer_span(&run->held), .next_place = run->start};
+        TRY(advance(cursor, merger->read_nbytes, &has_record, error));
+        if (has_record)
+            merger->heap[merger->nlive++] = cursor;
+    }
+    for (size_t place = merger->nlive / 2; place-- > 0;)
+        sift_down(merger, place);
+    return CTR_OK;
+}
+
+enum ctr_status merger_next(struct merger *merger, const struct record **record,
+                            struct ctr_error *error)
+{
+    if (merger->has_begun && merger->nlive) {
+        bool has_record;
+        TRY(advance(merger->heap[0], merger->read_nbytes, &has_record, error));
+        if (!has_record)
+            merger->heap[0] = merger->heap[--merger->nlive];
+        sift_down(merger, 0);
+    }
+    merger->has_begun = true;
+    *record = merger->nlive ? &merger->heap[0]->record : NULL;
+    return CTR_OK;
+}
+
+void merger_close(struct merger *merger)
+{
+    for (size_t i = 0; i < merger->ncursors; i++)
+        buffer_free(&merger->cursors[i].window);
+    memory_free(merger->cursors);
+    memory_free((void *)merger->heap);
+    *merger = (struct merger){0};
+}

@@ -1,0 +1,53 @@
+/* Runs of sorted records, in memory or on disk, and reading many as one. A stored record is its
+ * major in 8 bytes; then as LEB128 its minor, its value and the size of its text; then the text. */
+#ifndef FIT_RUN_H
+#define FIT_RUN_H
+
+#include "base/buffer.h"
+#include "base/spill.h"
+#include "fit/record.h"
+
+struct run_of_records {
+    struct buffer held;  /* all of it if `spill` is NULL; else what is still to be written */
+    struct spill *spill; /* which takes one run at a time */
+    uint64_t start, end;
+    uint64_t minor_base; /* added to each minor that is read */
+};
+
+/* Memory that runs out shows in `out`. */
+void record_append(struct buffer *out, const struct record *record);
+
+static inline struct run_of_records run_begin(struct spill *spill)
+{
+    return (struct run_of_records){.spill = spill, .start = spill ? spill->nbytes : 0};
+}
+
+CTR_MUST_USE enum ctr_status run_add(struct run_of_records *run, const struct record *records,
+                                     size_t count, struct ctr_error *error);
+
+/* Moves the run to `runs`, a buffer of them. On failure too, it is no longer the caller's. */
+CTR_MUST_USE enum ctr_status run_end(struct run_of_records *run, enum ctr_status status,
+                                     struct buffer *runs, struct ctr_error *error);
+void runs_free(struct buffer *runs);
+
+/* Zero it to start. */
+struct merger {
+    struct cursor *cursors;
+    struct cursor **heap;
+    size_t ncursors, nlive;
+    size_t read_nbytes;
+    enum record_order order;
+    bool has_begun;
+};
+
+/* The runs must outlive it. Close it whether or not this succeeds. */
+CTR_MUST_USE enum ctr_status merger_open(struct merger *merger, const struct buffer *runs,
+                                         enum record_order order, size_t memory_nbytes,
+                                         struct ctr_error *error);
+
+/* The record is valid until the next call, and NULL at the end. */
+CTR_MUST_USE enum ctr_status merger_next(struct merger *merger, const struct record **record,
+                                         struct ctr_error *error);
+void merger_close(struct merger *merger);
+
+#endif

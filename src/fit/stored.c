@@ -1,0 +1,160 @@
+/* Files that are summed a block at a time. */
+#include "fit/stored.h"
+
+#include <errno.h>
+
+#include "base/read.h"
+#include "base/write.h"
+
+#define VOCABULARY_PREFIX "vocab-"
+
+enum { MAX_NAME_NBYTES = 48 };
+
+const char *stored_path(struct buffer *path, const char *folder, const char *name)
+{
+    buffer_clear(path);
+    buffer_printf(path, "%s%s%s", folder, span_ends_with(span_of(folder), SPAN("/")) ? "" : "/",
+                  name);
+    return buffer_string(path);
+}
+
+/* The number keeps the names apart; the rest is only for people. */
+const char *stored_vocabulary_path(struct buffer *path, const char *folder, size_t index,
+                                   const char *name, const char *suffix)
+{
+    stored_path(path, folder, VOCABULARY_PREFIX);
+    buffer_printf(path, "%03zu-", index);
+    for (size_t i = 0; name[i] && i < MAX_NAME_NBYTES; i++) {
+        bool is_letter = (unsigned char)((name[i] | 0x20) - 'a') < 26;
+        buffer_append(path, is_letter || is_digit(name[i]) ? &name[i] : "_", 1);
+    }
+    buffer_append_span(path, span_of(suffix));
+    return buffer_string(path);
+}
+
+bool stored_is_own_name(const char *name)
+{
+    struct span text = span_of(name);
+    return span_is(text, INDEX_NAME) || span_is(text, SCHEMA_NAME) || span_is(text, RULES_NAME) ||
+           (span_starts_with(text, SPAN(VOCABULARY_PREFIX)) &&
+            is_digit(name[sizeof VOCABULARY_PREFIX - 1]) &&
+            (span_ends_with(text, SPAN(LIST_SUFFIX)) || span_ends_with(text, SPAN(TABLE_SUFFIX)) ||
+             span_ends_with(text, SPAN(COUNTS_SUFFIX))));
+}
+
+static enum ctr_status judge(const struct stored_writer *writer, int code, struct ctr_error *error)
+{
+    return code ? FAIL_SYSTEM(error, code, "cannot write %s", writer->shown_folder) : CTR_OK;
+}
+
+enum ctr_status stored_create(struct stored_writer *writer, struct buffer *path,
+                              const char *shown_folder, struct ctr_error *error)
+{
+    TRY(buffer_check(path, error));
+    writer->shown_folder = shown_folder;
+    int code = write_create(path->bytes, NULL, &writer->descriptor);
+    writer->is_open = !code;
+    return judge(writer, code, error);
+}
+
+static enum ctr_status write_bytes(struct stored_writer *writer, struct span bytes,
+                                   struct ctr_error *error)
+{
+    int code = write_at(writer->descriptor, writer->about.nbytes, bytes.at, bytes.nbytes);
+    writer->about.nbytes += bytes.nbytes;
+    return judge(writer, code, error);
+}
+
+static enum ctr_status write_first(struct stored_writer *writer, size_t nbytes,
+                                   struct ctr_error *error)
+{
+    struct buffer *pending = &writer->pending;
+    TRY(buffer_check(pending, error));
+    if (!nbytes)
+        return CTR_OK;
+    for (size_t at = 0; at < nbytes; at += CHECKED_BLOCK_NBYTES) {
+        uint64_t sum =
+            checksum_of_block(span_at(pending->bytes + at, MIN(nbytes - at, CHECKED_BLOCK_NBYTES)));
+        writer->about.checksum = checksum_chain(writer->about.checksum, sum);
+        buffer_append(&writer->sums, &sum, sizeof sum);
+    }
+    TRY(write_bytes(writer, span_at(pending->bytes, nbytes), error));
+    pending->nbytes -= nbytes;
+    memmove(pending->bytes, pending->bytes + nbytes, pending->nbytes);
+    return buffer_check(&writer->sums, error);
+}
+
+enum ctr_status stored_write_blocks(struct stored_writer *writer, struct ctr_error *error)
+{
+    size_t nbytes = writer->pending.nbytes;
+    return write_first(writer, nbytes - nbytes % CHECKED_BLOCK_NBYTES, error);
+}
+
+enum ctr_status stored_finish(struct stored_writer *writer, bool appends_sums,
+                              struct stored_file *about, struct ctr_error *error)
+{
+    if (!writer->is_open)
+        return buffer_check(&writer->pending, error);
+    TRY(write_first(writer, writer->pending.nbytes, error));
+    if (appends_sums)
+        TRY(write_bytes(writer, buffer_span(&writer->sums), error));
+    *about = writer->about;
+    writer->is_open = false;
+    return judge(writer, write_close(writer->descriptor), error);
+}
+
+void stored_writer_free(struct stored_writer *writer)
+{
+    if (writer->is_open)
+        write_close(writer->descriptor);
+    buffer_free(&writer->pending);
+    buffer_free(&writer->sums);
+}
+
+enum ctr_status stored_open(struct buffer *path, const struct stored_file *about, int *descriptor,
+                            struct ctr_error *error)
+{
+    struct read_facts facts;
+    *descriptor = -1;
+    TRY(buffer_check(path, error));
+    int code = read_open(path->bytes, descriptor, &facts);
+    if (!code && facts.kind == READ_REGULAR && facts.nbytes == about->nbytes)
+        return CTR_OK;
+    if (!code)
+        read_close(*descriptor);
+    *descriptor = -1;
+    if (code == ENOENT) {
+        error_set(error, CTR_BAD_DATA, 0, "%s is missing, so the folder is damaged", path->bytes);
+        return error_remedy(error, "copy the whole folder again, or fit again");
+    }
+    return code ? FAIL_SYSTEM(error, code, "cannot open %s", path->bytes)
+                : vocabulary_fail_damaged(path->bytes, error);
+}
+
+static enum ctr_status sum_blocks(const char *path, int descriptor, const struct stored_file *about,
+                                  struct buffer *room, bool keeps, struct ctr_error *error)
+{
+    uint64_t checksum = 0;
+    for (uint64_t at = 0; at < about->nbytes; at += CHECKED_BLOCK_NBYTES) {
+        size_t nbytes = MIN(about->nbytes - at, CHECKED_BLOCK_NBYTES);
+        char *block = buffer_reserve(room, nbytes);
+        if (!block)
+            return FAIL_NO_MEMORY(error);
+        int code = read_at(descriptor, at, block, nbytes, &nbytes);
+        if (code)
+            return FAIL_SYSTEM(error, code, "cannot read %s", path);
+        checksum = checksum_chain(checksum, checksum_of_block(span_at(block, nbytes)));
+        room->nbytes += keeps ? nbytes : 0;
+    }
+    return checksum == about->checksum ? CTR_OK : vocabulary_fail_damaged(path, error);
+}
+
+enum ctr_status stored_check(const char *path, int descriptor, const struct stored_file *about,
+                             struct buffer *contents, struct ctr_error *error)
+{
+    struct buffer scratch = {0};
+    enum ctr_status status =
+        sum_blocks(path, descriptor, about, contents ? contents : &scratch, contents != NULL, error);
+    buffer_free(&scratch);
+    return status;
+}

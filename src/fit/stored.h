@@ -1,0 +1,59 @@
+/* The files of a fitted folder: their names, and writing and checking them with a checksum. */
+#ifndef FIT_STORED_H
+#define FIT_STORED_H
+
+#include "schema/vocabulary.h"
+
+#define INDEX_NAME "index"
+#define SCHEMA_NAME "schema"
+#define RULES_NAME "rules"
+#define LIST_SUFFIX ".tsv"
+#define TABLE_SUFFIX ".table"
+#define COUNTS_SUFFIX ".counts"
+
+/* Each sets `path`, and returns it as a string. */
+const char *stored_path(struct buffer *path, const char *folder, const char *name);
+const char *stored_vocabulary_path(struct buffer *path, const char *folder, size_t index,
+                                   const char *name, const char *suffix);
+
+/* Whether a fit could have written a file of this name. */
+bool stored_is_own_name(const char *name);
+
+/* Zeroed, it keeps all its bytes in `pending`, and has no checksum. */
+struct stored_writer {
+    const char *shown_folder; /* for messages */
+    int descriptor;
+    bool is_open;
+    struct buffer pending; /* append here, then call stored_drain */
+    struct buffer sums;    /* of uint64_t, one a block */
+    struct stored_file about;
+};
+
+CTR_MUST_USE enum ctr_status stored_create(struct stored_writer *writer, struct buffer *path,
+                                           const char *shown_folder, struct ctr_error *error);
+CTR_MUST_USE enum ctr_status stored_write_blocks(struct stored_writer *writer,
+                                                 struct ctr_error *error);
+
+CTR_MUST_USE static inline enum ctr_status stored_drain(struct stored_writer *writer,
+                                                        struct ctr_error *error)
+{
+    return writer->is_open && writer->pending.nbytes >= CHECKED_BLOCK_NBYTES
+               ? stored_write_blocks(writer, error)
+               : CTR_OK;
+}
+
+/* With `appends_sums`, the blocks' checksums end the file, and count in its size. */
+CTR_MUST_USE enum ctr_status stored_finish(struct stored_writer *writer, bool appends_sums,
+                                           struct stored_file *about, struct ctr_error *error);
+void stored_writer_free(struct stored_writer *writer);
+
+/* Opens a file, and refuses one that is missing or has another size. */
+CTR_MUST_USE enum ctr_status stored_open(struct buffer *path, const struct stored_file *about,
+                                         int *descriptor, struct ctr_error *error);
+
+/* Reads an open file through, for its checksum; and into `contents`, unless that is NULL. */
+CTR_MUST_USE enum ctr_status stored_check(const char *path, int descriptor,
+                                          const struct stored_file *about, struct buffer *contents,
+                                          struct ctr_error *error);
+
+#endif

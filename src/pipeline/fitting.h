@@ -1,0 +1,29 @@
+/* Running a fit on the pool: of a reader's rows, or of folders that were fitted before. */
+#ifndef PIPELINE_FITTING_H
+#define PIPELINE_FITTING_H
+
+#include "fit/fitter.h"
+#include "fit/folder.h"
+#include "fit/joiner.h"
+#include "pipeline/writer.h"
+
+/* Makes the writer's next pass count for `fitted`, which is emptied first. With `folder` NULL, the
+ * tables stay in memory. The fitter is zeroed or was used before; close it in the end. */
+CTR_MUST_USE enum ctr_status fitting_begin(struct fitter *fitter, struct writer *writer,
+                                           const struct new_folder *folder, struct fitted *fitted,
+                                           struct ctr_error *error);
+
+/* After that pass. */
+CTR_MUST_USE enum ctr_status fitting_end(struct fitter *fitter, const struct ctr_reader *reader,
+                                         struct ctr_error *error);
+
+/* If the rules of the writer's reader need fitting, fits them on all the input, and fixes the
+ * columns anew. */
+CTR_MUST_USE enum ctr_status fitting_if_needed(const struct writer *writer, struct ctr_error *error);
+
+/* Numbers an open joiner's vocabularies into `folder`. */
+CTR_MUST_USE enum ctr_status fitting_join(struct joiner *joiner,
+                                          const struct ctr_reader_options *options,
+                                          const struct new_folder *folder, struct ctr_error *error);
+
+#endif
