@@ -52,7 +52,8 @@ static bool lists(struct span controllers, const char *controller)
 }
 
 /* The tightest limit of the process's group and of those around it. */
-static size_t find_limit(const char *membership, const char *root, const char *controller, size_t (*limit_of)(const char *folder, bool is_version_2))
+static size_t find_limit(const char *membership, const char *root, const char *controller,
+                         size_t (*limit_of)(const char *folder, bool is_version_2))
 {
     size_t tightest = SIZE_MAX;
     FILE *file = fopen(membership, "re");
@@ -69,10 +70,10 @@ static size_t find_limit(const char *membership, const char *root, const char *c
         for (size_t end = group.nbytes + 1; end-- > 0;) {
             if (end < group.nbytes && group.at[end] != '/')
                 continue;
-            snprintf(folder, sizeof folder, "%s/%s%.*s", root, is_version_2 ? "" : controller, (int)end,
-                     group.at);
+            snprintf(folder, sizeof folder, "%s/%s%.*s", root, is_version_2 ? "" : controller,
+                     (int)end, group.at);
             size_t limit = limit_of(folder, is_version_2);
- tightest = MIN(tightest, limit);
+            tightest = MIN(tightest, limit);
         }
     }
     fclose(file);

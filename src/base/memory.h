@@ -12,7 +12,8 @@ void *memory_resize(void *memory, size_t nbytes); /* NULL starts; a failure keep
 char *memory_copy_string(struct span text);
 void memory_free(void *memory);
 
-/* Zeroed, for a large table: on huge pages where it can be, and given back to the system at once. */
+/* Zeroed, for a large table: on huge pages where it can be, and given back to the system at once.
+ */
 void *memory_pages(size_t nbytes);
 void memory_free_pages(void *memory, size_t nbytes);
 

@@ -52,6 +52,7 @@ static enum ctr_status write_batches(struct conversion *conversion, bool *should
     TRY(files_check_opened(run->settings, &run->reader->setup.inputs.list, conversion->output,
                            error));
     warn_of_inferred_order(conversion);
+    TRY(report_watch(run, error));
     return run_pass(run, conversion->encoder, conversion->output, should_start_over, error);
 }
 
@@ -85,6 +86,7 @@ enum ctr_status command_convert(struct settings *settings, struct ctr_error *err
     struct conversion conversion = {.run.settings = settings};
     enum ctr_status status = convert(&conversion, error);
     close_output(&conversion);
+    report_unwatch(&conversion.run);
     run_close(&conversion.run);
     return status;
 }

@@ -96,7 +96,8 @@ enum ctr_status command_fit(struct settings *settings, struct ctr_error *error)
         error_set(error, CTR_BAD_USAGE, 0, "--fitted does not apply to fit");
         return error_remedy(error, "to fit the same rules anew, give -S DIR/rules");
     }
-    struct fit fit = {.run.settings = settings, .folder = {.path = output->path, .force = output->force}};
+    struct fit fit = {.run.settings = settings,
+                      .folder = {.path = output->path, .force = output->force}};
     enum ctr_status status = (settings->merges ? join_folders : fit_input)(&fit, error);
     fitter_close(&fit.fitter);
     fitted_free(&fit.fitted);

@@ -72,7 +72,9 @@ enum ctr_status run_fix_columns(struct run *run, struct ctr_error *error)
     const struct setup *setup = &run->reader->setup;
     TRY(reader_sample(run->reader, error));
     if (setup->schema.needs_fitting && inputs_can_be_read_again(&setup->inputs))
-        listener_tell(&messages, CTR_LEVEL_NOTE, "fitting on all the input first; ctrbatch fit would keep the result for other files");
+        listener_tell(
+            &messages, CTR_LEVEL_NOTE,
+            "fitting on all the input first; ctrbatch fit would keep the result for other files");
     return fitting_if_needed(&run->writer, error);
 }
 

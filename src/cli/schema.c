@@ -12,7 +12,7 @@ static enum ctr_status print_schema(struct run *run, struct ctr_error *error)
     TRY(sink_check(output->path, output->force, error));
     TRY(reader_scan(run->reader, &(struct scan_watcher){run_show_scan, run->reader}, error));
     const struct setup *setup = &run->reader->setup;
-    
+
     struct buffer text = {0};
     messages_erase_progress();
     if (setup->census.nbad_rows)

@@ -38,14 +38,15 @@ static bool is_crowded_at_end(const struct counter *counter)
 
 size_t counter_room(const struct counter *counter)
 {
-    return !counter->slots || is_crowded_at_end(counter) ? 0
-                                                         : MIN(count_free(counter), COUNTER_STRETCH);
+    return !counter->slots || is_crowded_at_end(counter)
+               ? 0
+               : MIN(count_free(counter), COUNTER_STRETCH);
 }
 
 static size_t grown_nslots(const struct counter *counter, unsigned *nhome_bits)
 {
-    size_t nspare = counter->slots ? counter->nslots - ((size_t)1 << counter->nhome_bits)
-                                   : FIRST_SPARE_SLOTS;
+    size_t nspare =
+        counter->slots ? counter->nslots - ((size_t)1 << counter->nhome_bits) : FIRST_SPARE_SLOTS;
     *nhome_bits = counter->slots ? counter->nhome_bits + !count_free(counter) : FIRST_HOME_BITS;
     return ((size_t)1 << *nhome_bits) + (nspare << (counter->slots && is_crowded_at_end(counter)));
 }
@@ -154,7 +155,8 @@ static enum ctr_status add_with_details(struct counter *counter, const uint64_t 
     bool has_texts = counter->has_texts;
     size_t nkeys = *count;
     for (size_t i = 0; i < nkeys; i++) {
-        hashes[i] = has_texts && keys[i] != KEY_ABSENT ? key_open(keys[i])->hash : key_scatter(keys[i]);
+        hashes[i] =
+            has_texts && keys[i] != KEY_ABSENT ? key_open(keys[i])->hash : key_scatter(keys[i]);
         __builtin_prefetch(slots + (hashes[i] >> shift) * NWORDS, 1);
     }
     for (size_t i = 0; i < nkeys; i++) {

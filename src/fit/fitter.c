@@ -60,7 +60,8 @@ static enum ctr_status join_vocabulary(struct fitter *fitter, const struct colum
         return CTR_OK;
     error_set(error, CTR_BAD_USAGE, 0, "%s: column %s shares the vocabulary %s, but not its %s",
               spec->origin, spec->name, vocabulary->name,
-              vocabulary->options.keys == spec->vocabulary.options.keys ? "options" : "kind of keys");
+              vocabulary->options.keys == spec->vocabulary.options.keys ? "options"
+                                                                        : "kind of keys");
     return error_remedy(error, "give them all the same keys=, min-count=, max-size= and order=; "
                                "keys=text suits any");
 }
@@ -94,7 +95,8 @@ enum ctr_status fitter_open(struct fitter *fitter, const struct plan *plan, size
         struct share *share = &fitter->shares[fitter->nshares++];
         share->spill.folder = room->temp_dir;
         share->moments = memory_zeroed(fitted_nscaled(fitted), sizeof *share->moments);
-        share->vocabularies = memory_zeroed(fitted_nvocabularies(fitted), sizeof *share->vocabularies);
+        share->vocabularies =
+            memory_zeroed(fitted_nvocabularies(fitted), sizeof *share->vocabularies);
         if (!share->moments || !share->vocabularies)
             return FAIL_NO_MEMORY(error);
         for (size_t i = 0; i < fitted_nvocabularies(fitted); i++) {
@@ -119,7 +121,8 @@ static enum ctr_status make_room_for(const struct fitter *fitter, struct share *
 {
     size_t limit = MAX(fitter->room.memory_nbytes / fitter->nshares, MIN_SHARE_NBYTES);
     limit = MAX(limit, fitted_nvocabularies(fitter->fitted) * 16 * KIB);
-    while (share->held_nbytes + (counter_room(counter) ? 0 : counter_grown_nbytes(counter)) > limit) {
+    while (share->held_nbytes + (counter_room(counter) ? 0 : counter_grown_nbytes(counter)) >
+           limit) {
         struct vocabulary_share *largest = share->vocabularies;
         for (size_t i = 1; i < fitted_nvocabularies(fitter->fitted); i++)
             if (counter_nbytes(&share->vocabularies[i].counter) > counter_nbytes(&largest->counter))
@@ -192,7 +195,7 @@ static enum ctr_status count_slice(const struct fitter *fitter, struct share *sh
         return CTR_OK;
     }
     struct vocabulary_share *own = &share->vocabularies[column->entry];
-    own->nmissing_rows += fragment_count_absent(fragment, column->column, slice->first_row, slice->nrows);
+    own->nmissing_rows += fragment_count_absent(fragment, slice, column->column);
     if (own->counter.has_places)
         TRY(list_places(fitter, column, slice, first_row, &share->places, error));
     return count_keys(fitter, share, &own->counter, (const uint64_t *)values + start, count, error);

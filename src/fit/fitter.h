@@ -1,5 +1,6 @@
 /* Counting what a plan's rules need fitted. Each worker counts alone, within its share of the
- * memory; counts are whole numbers and sums are exact, so how rows were shared out leaves no trace. */
+ * memory; counts are whole numbers and sums are exact, so how rows were shared out leaves no trace.
+ */
 #ifndef FIT_FITTER_H
 #define FIT_FITTER_H
 
@@ -32,7 +33,8 @@ CTR_MUST_USE enum ctr_status fitter_count(struct fitter *fitter, size_t worker,
  * each of them may run on many threads. */
 void fitter_total(struct fitter *fitter, uint64_t nrows);
 CTR_MUST_USE enum ctr_status fitter_make_room(void *fitter, size_t worker, struct ctr_error *error);
-CTR_MUST_USE enum ctr_status fitter_number(void *fitter, size_t vocabulary, struct ctr_error *error);
+CTR_MUST_USE enum ctr_status fitter_number(void *fitter, size_t vocabulary,
+                                           struct ctr_error *error);
 
 void fitter_close(struct fitter *fitter);
 

@@ -27,7 +27,9 @@ struct new_folder {
 };
 
 /* Refuses to replace one of the folders that it is made from. */
-CTR_MUST_USE enum ctr_status folder_refuse_parts(const struct new_folder *folder, const char *const *paths, size_t npaths, struct ctr_error *error);
+CTR_MUST_USE enum ctr_status folder_refuse_parts(const struct new_folder *folder,
+                                                 const char *const *paths, size_t npaths,
+                                                 struct ctr_error *error);
 
 /* Refuses a place that cannot take the folder, and makes a hidden one beside it to fill. */
 CTR_MUST_USE enum ctr_status folder_begin(struct new_folder *folder, struct ctr_error *error);

@@ -23,8 +23,8 @@ static enum ctr_status read_index(struct fitted *fitted, struct buffer *path, st
     TRY(buffer_check(path, error));
     code = read_stat(index_path, &facts);
     if (code == ENOENT || code == ENOTDIR || (!code && facts.kind != READ_REGULAR)) {
-        error_set(error, CTR_BAD_DATA, 0, "%s is not a fitted folder, or is damaged: it has no index",
-                  fitted->path);
+        error_set(error, CTR_BAD_DATA, 0,
+                  "%s is not a fitted folder, or is damaged: it has no index", fitted->path);
         return error_remedy(error, "name a folder that ctrbatch fit wrote");
     }
     TRY(read_whole_file(index_path, MAX_INDEX_NBYTES, text, error));

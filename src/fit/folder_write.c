@@ -1,5 +1,5 @@
-/* The folder is filled under a hidden name. One that it replaces changes places with it, and is then
- * removed as the temporary would have been. */
+/* The folder is filled under a hidden name. One that it replaces changes places with it, and is
+ * then removed as the temporary would have been. */
 #include <errno.h>
 
 #include "base/read.h"
@@ -38,11 +38,11 @@ static enum ctr_status judge_place(struct new_folder *folder, bool *has_files,
     struct buffer names = {0};
     int code = read_folder(folder->target.bytes, &names);
     *has_files = false;
-    enum ctr_status status =
-        !code             ? judge_names(folder, &names, has_files, error)
-        : code == ENOENT  ? CTR_OK
-        : code == ENOTDIR ? FAIL(error, CTR_BAD_USAGE, "%s is not a folder", folder->path)
-                          : FAIL_SYSTEM(error, code, "cannot list %s", folder->path);
+    enum ctr_status status = !code            ? judge_names(folder, &names, has_files, error)
+                             : code == ENOENT ? CTR_OK
+                             : code == ENOTDIR
+                                 ? FAIL(error, CTR_BAD_USAGE, "%s is not a folder", folder->path)
+                                 : FAIL_SYSTEM(error, code, "cannot list %s", folder->path);
     buffer_free(&names);
     return status;
 }
@@ -57,8 +57,10 @@ static enum ctr_status create_beside(struct new_folder *folder, struct buffer *p
     TRY(buffer_check(parent, error));
     if (read_stat(target, &own) == 0 && read_stat(parent_path, &around) == 0 &&
         read_stat(".", &current) == 0 &&
-        (own.device != around.device || (own.device == current.device && own.inode == current.inode))) {
-        error_set(error, CTR_BAD_USAGE, 0, "%s is in use, and cannot be replaced whole", folder->path);
+        (own.device != around.device ||
+         (own.device == current.device && own.inode == current.inode))) {
+        error_set(error, CTR_BAD_USAGE, 0, "%s is in use, and cannot be replaced whole",
+                  folder->path);
         return error_remedy(error, "name a new folder inside it");
     }
     int code = write_make_folders(parent_path);
@@ -66,13 +68,16 @@ static enum ctr_status create_beside(struct new_folder *folder, struct buffer *p
     return code ? FAIL_SYSTEM(error, code, "cannot create %s", folder->path) : CTR_OK;
 }
 
-enum ctr_status folder_refuse_parts(const struct new_folder *folder, const char *const *paths, size_t npaths, struct ctr_error *error)
+enum ctr_status folder_refuse_parts(const struct new_folder *folder, const char *const *paths,
+                                    size_t npaths, struct ctr_error *error)
 {
     struct read_facts own, part;
     bool exists = read_stat(folder->path, &own) == 0;
     for (size_t i = 0; exists && i < npaths; i++) {
-        if (read_stat(paths[i], &part) == 0 && part.device == own.device && part.inode == own.inode) {
-            error_set(error, CTR_BAD_USAGE, 0, "%s is an input, and would be overwritten", paths[i]);
+        if (read_stat(paths[i], &part) == 0 && part.device == own.device &&
+            part.inode == own.inode) {
+            error_set(error, CTR_BAD_USAGE, 0, "%s is an input, and would be overwritten",
+                      paths[i]);
             return error_remedy(error, "write to another folder");
         }
     }

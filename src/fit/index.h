@@ -1,4 +1,5 @@
-/* A fitted folder's index: its version, what the fit found, and each other file's size and checksum. */
+/* A fitted folder's index: its version, what the fit found, and each other file's size and
+ * checksum. */
 #ifndef FIT_INDEX_H
 #define FIT_INDEX_H
 

@@ -10,7 +10,9 @@ static enum ctr_status fail_other_rules(const struct joiner *joiner, const struc
                                         struct span rules, struct ctr_error *error)
 {
     struct span first_rules = buffer_span(&joiner->rules), first_line, line;
-    while (span_next_piece(&first_rules, '\n', &first_line) + span_next_piece(&rules, '\n', &line) == 2 &&
+    while (span_next_piece(&first_rules, '\n', &first_line) +
+                   span_next_piece(&rules, '\n', &line) ==
+               2 &&
            span_equal(first_line, line))
         continue;
     error_set(error, CTR_BAD_USAGE, 0, "%s and %s were fitted with other rules: \"%s\" and \"%s\"",
@@ -20,7 +22,8 @@ static enum ctr_status fail_other_rules(const struct joiner *joiner, const struc
 
 static bool has_same_entries(const struct fitted *a, const struct fitted *b)
 {
-    if (fitted_nscaled(a) != fitted_nscaled(b) || fitted_nvocabularies(a) != fitted_nvocabularies(b))
+    if (fitted_nscaled(a) != fitted_nscaled(b) ||
+        fitted_nvocabularies(a) != fitted_nvocabularies(b))
         return false;
     for (size_t i = 0; i < fitted_nvocabularies(a); i++)
         if (!vocabulary_options_agree(&fitted_vocabulary(a, i)->options,

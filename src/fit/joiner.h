@@ -20,7 +20,8 @@ CTR_MUST_USE enum ctr_status joiner_open(struct joiner *joiner, const char *cons
                                          size_t npaths, struct ctr_error *error);
 
 /* For each vocabulary, on any thread. It has a file of each part open meanwhile. */
-CTR_MUST_USE enum ctr_status joiner_number(void *joiner, size_t vocabulary, struct ctr_error *error);
+CTR_MUST_USE enum ctr_status joiner_number(void *joiner, size_t vocabulary,
+                                           struct ctr_error *error);
 void joiner_close(struct joiner *joiner);
 
 #endif

@@ -44,7 +44,8 @@ static enum ctr_status take_total(struct numbering *numbering, const struct reco
         return CTR_OK;
     return sorter_add(
         &numbering->by_count,
-        (struct record){~total->value, rank_of(vocabulary, total), total->minor, total->text}, error);
+        (struct record){~total->value, rank_of(vocabulary, total), total->minor, total->text},
+        error);
 }
 
 static enum ctr_status total_counts(struct numbering *numbering, struct ctr_error *error)
@@ -53,7 +54,8 @@ static enum ctr_status total_counts(struct numbering *numbering, struct ctr_erro
     struct record total = {0};
     for (const struct record *next;;) {
         TRY(merger_next(&numbering->merger, &next, error));
-        if (next && total.value && next->major == total.major && span_equal(next->text, total.text)) {
+        if (next && total.value && next->major == total.major &&
+            span_equal(next->text, total.text)) {
             total.minor = MIN(total.minor, has_places ? next->minor : 0);
             total.value += next->value;
             continue;
@@ -160,7 +162,8 @@ static enum ctr_status add_slot(struct numbering *numbering, uint64_t place, uin
 {
     struct buffer *pending = &numbering->table.pending;
     for (; numbering->vocabulary->nslots < place; numbering->vocabulary->nslots++)
-        buffer_append(pending, &(struct vocabulary_slot){UINT64_MAX, 0}, sizeof(struct vocabulary_slot));
+        buffer_append(pending, &(struct vocabulary_slot){UINT64_MAX, 0},
+                      sizeof(struct vocabulary_slot));
     buffer_append(pending, &(struct vocabulary_slot){hash, value}, sizeof(struct vocabulary_slot));
     numbering->vocabulary->nslots++;
     return stored_drain(&numbering->table, error);

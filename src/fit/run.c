@@ -110,7 +110,8 @@ static inline bool take_record(struct cursor *cursor)
 static enum ctr_status read_more(struct cursor *cursor, size_t read_nbytes, struct ctr_error *error)
 {
     struct buffer *window = &cursor->window;
-    size_t nbytes = MIN(MAX(read_nbytes, cursor->rest.nbytes), cursor->run->end - cursor->next_place);
+    size_t nbytes =
+        MIN(MAX(read_nbytes, cursor->rest.nbytes), cursor->run->end - cursor->next_place);
     if (cursor->rest.nbytes)
         memmove(window->bytes, cursor->rest.at, cursor->rest.nbytes);
     window->nbytes = cursor->rest.nbytes;

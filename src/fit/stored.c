@@ -153,8 +153,8 @@ enum ctr_status stored_check(const char *path, int descriptor, const struct stor
                              struct buffer *contents, struct ctr_error *error)
 {
     struct buffer scratch = {0};
-    enum ctr_status status =
-        sum_blocks(path, descriptor, about, contents ? contents : &scratch, contents != NULL, error);
+    enum ctr_status status = sum_blocks(path, descriptor, about, contents ? contents : &scratch,
+                                        contents != NULL, error);
     buffer_free(&scratch);
     return status;
 }

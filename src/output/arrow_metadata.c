@@ -125,20 +125,26 @@ static void build_list(struct buffer *out, size_t link, struct arrow_list list)
     build_item(out, build_field(out, link, list.name, type, NULL, 0), list.type);
 }
 
-void arrow_append_table_sizes(struct buffer *json, const struct table *table)
+static void append_tables(struct buffer *json, const struct table *table, bool as_offsets)
 {
     const char *separator = "";
     buffer_append_byte(json, '{');
     for (size_t i = 0; i < table->ncolumns; i++) {
         const struct ctr_column *column = &table->columns[i];
-        if (!column->table_size)
+        uint64_t count = as_offsets ? column->id_offset : column->table_size;
+        if (!count)
             continue;
         buffer_append_span(json, span_of(separator));
         json_append_string(json, span_of(column->name));
-        buffer_printf(json, ":%" PRIu64, column->table_size);
+        buffer_printf(json, ":%" PRIu64, count);
         separator = ",";
     }
     buffer_append_byte(json, '}');
+}
+
+void arrow_append_table_sizes(struct buffer *json, const struct table *table)
+{
+    append_tables(json, table, false);
 }
 
 /* Left out, `endianness` is little. */
@@ -156,10 +162,11 @@ static void build_schema(struct buffer *out, size_t link, const struct arrow_lay
             build_column(out, links + i * FLAT_LINK_NBYTES, &table->columns[i]);
     }
 
-    struct buffer table_sizes = {0};
+    struct buffer table_sizes = {0}, offsets = {0};
     arrow_append_table_sizes(&table_sizes, table);
+    append_tables(&offsets, table, true);
     enum { NOWN_PAIRS = 3 };
-    struct arrow_pair pairs[NOWN_PAIRS + ARROW_MAX_NOTES + 1] = {
+    struct arrow_pair pairs[NOWN_PAIRS + ARROW_MAX_NOTES + 2] = {
         {"ctrbatch.version", SPAN(STORED_FORMAT_VERSION)},
         {"ctrbatch.schema", span_of(table->schema_text ? table->schema_text : "")},
         {"ctrbatch.table_sizes", buffer_span(&table_sizes)},
@@ -169,9 +176,12 @@ static void build_schema(struct buffer *out, size_t link, const struct arrow_lay
     if (table->shares_json)
         pairs[npairs++] =
             (struct arrow_pair){"ctrbatch.fitted_shares", span_of(table->shares_json)};
+    if (!span_is(buffer_span(&offsets), "{}"))
+        pairs[npairs++] = (struct arrow_pair){"ctrbatch.id_offsets", buffer_span(&offsets)};
     build_pairs(out, schema[SCHEMA_METADATA].place, pairs, npairs);
-    out->failed |= table_sizes.failed;
+    out->failed |= table_sizes.failed || offsets.failed;
     buffer_free(&table_sizes);
+    buffer_free(&offsets);
 }
 
 struct message_places {

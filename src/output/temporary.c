@@ -72,7 +72,9 @@ static int create_under_new_name(struct temporary *temporary, const char *folder
                                  const struct stat *like, int *descriptor)
 {
     buffer_clear(&temporary->path);
-    buffer_printf(&temporary->path, "%s.ctrbatch-%ld-%u-%" PRIx64 ".tmp%s", folder, (long)getpid(), atomic_fetch_add(&nnames, 1), (uint64_t)(clock_seconds() * 1e6), descriptor ? "" : "/");
+    buffer_printf(&temporary->path, "%s.ctrbatch-%ld-%u-%" PRIx64 ".tmp%s", folder, (long)getpid(),
+                  atomic_fetch_add(&nnames, 1), (uint64_t)(clock_seconds() * 1e6),
+                  descriptor ? "" : "/");
     const char *path = buffer_string(&temporary->path);
     if (temporary->path.failed)
         return ENOMEM;

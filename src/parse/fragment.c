@@ -32,6 +32,25 @@ void fragment_explain(const struct fragment *fragment, const struct fault *fault
     error_remedy(error, "%s", fragment_word(fragment, fault->remedy));
 }
 
+uint64_t fragment_count_absent(const struct fragment *fragment, const struct slice *slice,
+                               size_t column)
+{
+    const uint32_t *marks = fragment_absent_rows(fragment, column);
+    const int32_t *offsets = slice->arrays[column].offsets;
+    size_t row = slice->first_row, end = row + slice->nrows;
+    uint64_t count = 0;
+    if (!marks && offsets[row] == offsets[end])
+        return slice->nrows;
+    for (; !marks && row < end; row++)
+        count += offsets[row] == offsets[row + 1];
+    while (row < end) {
+        size_t nrows = MIN(32 - row % 32, end - row);
+        count += (uint64_t)__builtin_popcount(marks[row / 32] >> row % 32 << (32 - nrows));
+        row += nrows;
+    }
+    return count;
+}
+
 void fragment_clear(struct fragment *fragment)
 {
     fragment->nrows = fragment->nlines = 0;

@@ -82,6 +82,9 @@ static inline bool fragment_is_absent(const struct fragment *fragment, size_t co
     return rows ? rows[row / 32] >> row % 32 & 1 : offsets[row] == offsets[row + 1];
 }
 
+uint64_t fragment_count_absent(const struct fragment *fragment, const struct slice *slice,
+                               size_t column);
+
 struct word fragment_add_word(struct fragment *fragment, struct span text);
 
 /* The error for a fault, in a file where `nlines_before` lines precede the block. */

@@ -39,11 +39,12 @@ enum ctr_status fitting_end(struct fitter *fitter, const struct ctr_reader *read
 {
     fitter_total(fitter, ctr_reader_counts(reader).rows_batched);
     TRY(worker_for_each(reader->pool, fitter->nshares, fitter_make_room, fitter, error));
-    return worker_for_each(reader->pool, fitted_nvocabularies(fitter->fitted), fitter_number, fitter,
-                           error);
+    return worker_for_each(reader->pool, fitted_nvocabularies(fitter->fitted), fitter_number,
+                           fitter, error);
 }
 
-static enum ctr_status fit_all(struct fitter *fitter, struct writer *writer, struct ctr_error *error)
+static enum ctr_status fit_all(struct fitter *fitter, struct writer *writer,
+                               struct ctr_error *error)
 {
     struct ctr_reader *reader = writer->reader;
     struct fitted *fitted = &reader->setup.request.fitted;
@@ -59,8 +60,8 @@ static enum ctr_status fit_all(struct fitter *fitter, struct writer *writer, str
     return fitting_end(fitter, reader, error);
 }
 
-/* Every rank, and a run that resumes, must find the same ids; so the fit sees all rows. What is wrong
- * with them is told by the pass that follows. */
+/* Every rank, and a run that resumes, must find the same ids; so the fit sees all rows. What is
+ * wrong with them is told by the pass that follows. */
 static void read_everything_quietly(struct ctr_reader_options *options)
 {
     options->batch_size = FITTING_BATCH_SIZE;
@@ -76,9 +77,11 @@ enum ctr_status fitting_if_needed(const struct writer *writer, struct ctr_error 
     if (!setup->schema.needs_fitting)
         return CTR_OK;
     if (!inputs_can_be_read_again(&setup->inputs)) {
-        error_set(error, CTR_BAD_USAGE, 0,
-                  "vocab, minmax and zscore need a pass of their own, and a pipe cannot be read twice");
-        return error_remedy(error, "run ctrbatch fit -o DIR/ with these rules, then give --fitted DIR/");
+        error_set(
+            error, CTR_BAD_USAGE, 0,
+            "vocab, minmax and zscore need a pass of their own, and a pipe cannot be read twice");
+        return error_remedy(error,
+                            "run ctrbatch fit -o DIR/ with these rules, then give --fitted DIR/");
     }
     struct ctr_reader_options options = setup->options;
     bool marks_absent = setup->parse.marks_absent;

@@ -19,7 +19,8 @@ CTR_MUST_USE enum ctr_status fitting_end(struct fitter *fitter, const struct ctr
 
 /* If the rules of the writer's reader need fitting, fits them on all the input, and fixes the
  * columns anew. */
-CTR_MUST_USE enum ctr_status fitting_if_needed(const struct writer *writer, struct ctr_error *error);
+CTR_MUST_USE enum ctr_status fitting_if_needed(const struct writer *writer,
+                                               struct ctr_error *error);
 
 /* Numbers an open joiner's vocabularies into `folder`. */
 CTR_MUST_USE enum ctr_status fitting_join(struct joiner *joiner,

@@ -43,7 +43,7 @@ enum ctr_status ctr_reader_open(const struct ctr_reader_options *options,
 {
     TRY(reader_create(options, reader, error));
     TRY(close_if_failed(reader, reader_sample(*reader, error)));
- return close_if_failed(reader, fitting_if_needed(&(struct writer){.reader = *reader}, error));
+    return close_if_failed(reader, fitting_if_needed(&(struct writer){.reader = *reader}, error));
 }
 
 enum ctr_status reader_scan(struct ctr_reader *reader, const struct scan_watcher *watcher,
@@ -93,16 +93,16 @@ enum ctr_status ctr_reader_restart(struct ctr_reader *reader, struct ctr_error *
     if (reader->feeder.future && !inputs_can_be_read_again(&reader->setup.inputs))
         return FAIL(error, CTR_BAD_USAGE, "a pipe cannot be read again");
     reader->parcel = NULL;
- reader->has_started = true;
- return pass_start(&reader->pass, PACK_ARRAYS, NULL, (struct tally){0}, false, error);
+    reader->has_started = true;
+    return pass_start(&reader->pass, PACK_ARRAYS, NULL, (struct tally){0}, false, error);
 }
 
 enum ctr_status ctr_reader_next(struct ctr_reader *reader, struct ctr_batch *batch,
                                 struct ctr_error *error)
 {
     const struct parcel *parcel = reader->parcel;
- if (!reader->has_started)
- return FAIL(error, CTR_BAD_USAGE, "the reader has not been started");
+    if (!reader->has_started)
+        return FAIL(error, CTR_BAD_USAGE, "the reader has not been started");
     if (!parcel || reader->next_batch == cuts_count(&parcel->cuts) || reader->pass.is_stopped) {
         reader->parcel = NULL;
         reader->next_batch = 0;

@@ -37,7 +37,9 @@ static enum ctr_status list_file_fields(struct request *request, struct ctr_erro
     return has_memory ? CTR_OK : FAIL_NO_MEMORY(error);
 }
 
-static enum ctr_status get_schema_text(struct request *request, const struct ctr_reader_options *options, struct buffer *text, struct ctr_error *error)
+static enum ctr_status get_schema_text(struct request *request,
+                                       const struct ctr_reader_options *options,
+                                       struct buffer *text, struct ctr_error *error)
 {
     if (options->preset)
         return preset_text(options->preset, text, error);
@@ -48,9 +50,13 @@ static enum ctr_status get_schema_text(struct request *request, const struct ctr
     return folder_read_rules(&request->fitted, true, text, error);
 }
 
-static enum ctr_status read_schema_file(struct request *request, const struct ctr_reader_options *options, struct ctr_error *error)
+static enum ctr_status read_schema_file(struct request *request,
+                                        const struct ctr_reader_options *options,
+                                        struct ctr_error *error)
 {
-    const char *path = options->preset ? options->preset : options->schema_path ? options->schema_path : options->fitted_path;
+    const char *path = options->preset        ? options->preset
+                       : options->schema_path ? options->schema_path
+                                              : options->fitted_path;
     struct buffer contents = {0};
     enum ctr_status status = get_schema_text(request, options, &contents, error);
     struct span text = buffer_span(&contents);
@@ -133,7 +139,9 @@ enum ctr_status request_read(struct request *request, const struct ctr_reader_op
     TRY(read_names(request, "--label", options->labels, &schema->labels, error));
     int nschemas = !!options->schema_path + !!options->preset + !!options->fitted_path;
     if (nschemas > 1)
-        return FAIL(error, CTR_BAD_USAGE, "%s and %s are both a whole schema; amend one with -c", options->schema_path ? "--schema" : "--preset", options->fitted_path ? "--fitted" : "--preset");
+        return FAIL(error, CTR_BAD_USAGE, "%s and %s are both a whole schema; amend one with -c",
+                    options->schema_path ? "--schema" : "--preset",
+                    options->fitted_path ? "--fitted" : "--preset");
     if (nschemas)
         TRY(read_schema_file(request, options, error));
     TRY(read_amendments(request, options, error));
@@ -143,7 +151,7 @@ enum ctr_status request_read(struct request *request, const struct ctr_reader_op
 void request_free(struct request *request)
 {
     fitted_free(&request->fitted);
- rule_set_free(&request->file);
+    rule_set_free(&request->file);
     rule_set_free(&request->amendments);
     name_table_free(&request->file_fields);
     arena_free(&request->arena);

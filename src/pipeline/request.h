@@ -9,7 +9,7 @@ struct request {
     struct rule_set file;
     struct rule_set amendments;
     struct fitted fitted;
- struct schema_request schema;  /* all but what the input tells */
+    struct schema_request schema;  /* all but what the input tells */
     struct format_choice choice;   /* the options', over the schema file's */
     struct name_table file_fields; /* that the schema file names, in order */
     bool file_names_are_plain;     /* it has no glob */

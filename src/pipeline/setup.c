@@ -42,15 +42,19 @@ static enum ctr_status check_options(const struct ctr_reader_options *options,
     return CTR_OK;
 }
 
-enum ctr_status setup_complete_options(struct ctr_reader_options *own, const struct ctr_reader_options *options, struct ctr_error *error) {
- TRY(check_options(options, error));
+enum ctr_status setup_complete_options(struct ctr_reader_options *own,
+                                       const struct ctr_reader_options *options,
+                                       struct ctr_error *error)
+{
+    TRY(check_options(options, error));
     *own = *options;
     own->batch_size = own->batch_size ? own->batch_size : DEFAULT_BATCH_SIZE;
     own->nthreads = own->nthreads ? own->nthreads : MIN(cpu_count(), MAX_THREADS);
     own->max_line_nbytes = own->max_line_nbytes ? own->max_line_nbytes : DEFAULT_MAX_LINE;
     if (own->nreplays) {
         own->limit = own->has_limit ? MIN(own->limit, own->batch_size) : own->batch_size;
-        own->has_limit = true; }
+        own->has_limit = true;
+    }
     own->memory_nbytes = own->memory_nbytes ? own->memory_nbytes : cpu_memory_nbytes() / 4;
     own->temp_dir = own->temp_dir ? own->temp_dir : spill_default_folder();
     /* A mistyped folder should not show only after hours. */
@@ -60,7 +64,8 @@ enum ctr_status setup_complete_options(struct ctr_reader_options *own, const str
     return status;
 }
 
-enum ctr_status setup_read_options(struct setup *setup, const struct ctr_reader_options *options, struct ctr_error *error)
+enum ctr_status setup_read_options(struct setup *setup, const struct ctr_reader_options *options,
+                                   struct ctr_error *error)
 {
     const struct ctr_reader_options *own = &setup->options;
     TRY(setup_complete_options(&setup->options, options, error));

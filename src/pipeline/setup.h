@@ -24,7 +24,9 @@ struct setup {
 };
 
 /* Checks options, and copies them with the defaults filled in. */
-CTR_MUST_USE enum ctr_status setup_complete_options(struct ctr_reader_options *own, const struct ctr_reader_options *options, struct ctr_error *error);
+CTR_MUST_USE enum ctr_status setup_complete_options(struct ctr_reader_options *own,
+                                                    const struct ctr_reader_options *options,
+                                                    struct ctr_error *error);
 
 /* Reads the options of a zeroed setup. Free it whether or not any of these succeeds. */
 CTR_MUST_USE enum ctr_status setup_read_options(struct setup *setup,

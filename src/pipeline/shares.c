@@ -11,25 +11,6 @@ struct shares {
     struct column_counts columns[];
 };
 
-static uint64_t count_missing(const struct fragment *fragment, const struct slice *slice,
-                              size_t column)
-{
-    const uint32_t *marks = fragment_absent_rows(fragment, column);
-    const int32_t *offsets = slice->arrays[column].offsets;
-    size_t row = slice->first_row, end = row + slice->nrows;
-    uint64_t count = 0;
-    if (!marks && offsets[row] == offsets[end])
-        return slice->nrows;
-    for (; !marks && row < end; row++)
-        count += offsets[row] == offsets[row + 1];
-    while (row < end) {
-        size_t nrows = MIN(32 - row % 32, end - row);
-        count += (uint64_t)__builtin_popcount(marks[row / 32] >> row % 32 << (32 - nrows));
-        row += nrows;
-    }
-    return count;
-}
-
 /* Padding is the missing id, 0, which no value of the input becomes. */
 static void count_unknown(const struct fragment *fragment, const struct slice *slice,
                           const struct table *table, size_t column, struct share *share)
@@ -68,7 +49,7 @@ static enum ctr_status count_parcel(void *context, size_t worker_index, const st
         uint64_t nmissing = 0;
         struct share unknown = {0};
         for (size_t i = 0; i < nslices; i++) {
-            nmissing += count_missing(fragments[i], &slices[i], column);
+            nmissing += fragment_count_absent(fragments[i], &slices[i], column);
             if (plan->columns[column].lookup)
                 count_unknown(fragments[i], &slices[i], &plan->table, column, &unknown);
         }

@@ -44,7 +44,10 @@ static enum ctr_status take_turn(void *worker, void *argument, struct ctr_error 
     return turn->run(turn->context, turn->index, error);
 }
 
-enum ctr_status worker_for_each(struct ctr_pool *pool, size_t count, enum ctr_status (*run)(void *context, size_t index, struct ctr_error *error), void *context, struct ctr_error *error)
+enum ctr_status worker_for_each(struct ctr_pool *pool, size_t count,
+                                enum ctr_status (*run)(void *context, size_t index,
+                                                       struct ctr_error *error),
+                                void *context, struct ctr_error *error)
 {
     struct turn *turns = memory_zeroed(count, sizeof *turns);
     struct ctr_task *tasks = memory_zeroed(count, sizeof *tasks);
@@ -52,7 +55,8 @@ enum ctr_status worker_for_each(struct ctr_pool *pool, size_t count, enum ctr_st
         turns[i] = (struct turn){run, context, i};
         tasks[i] = (struct ctr_task){take_turn, &turns[i]};
     }
-    enum ctr_status status = turns && tasks ? ctr_pool_run(pool, tasks, count, error) : FAIL_NO_MEMORY(error);
+    enum ctr_status status =
+        turns && tasks ? ctr_pool_run(pool, tasks, count, error) : FAIL_NO_MEMORY(error);
     memory_free(turns);
     memory_free(tasks);
     return status;

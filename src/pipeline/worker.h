@@ -18,7 +18,10 @@ CTR_MUST_USE enum ctr_status worker_pool_create(size_t nthreads, struct ctr_pool
                                                 struct ctr_error *error);
 
 /* Runs `run` on the pool for each index below `count`; gives the failure of the lowest. */
-CTR_MUST_USE enum ctr_status worker_for_each(struct ctr_pool *pool, size_t count, enum ctr_status (*run)(void *context, size_t index, struct ctr_error *error), void *context, struct ctr_error *error);
+CTR_MUST_USE enum ctr_status worker_for_each(struct ctr_pool *pool, size_t count,
+                                             enum ctr_status (*run)(void *context, size_t index,
+                                                                    struct ctr_error *error),
+                                             void *context, struct ctr_error *error);
 
 /* One named thread for a stage that runs as a single long task. */
 CTR_MUST_USE enum ctr_status stage_create(const char *name, struct ctr_pool **pool,

@@ -200,6 +200,17 @@ static enum ctr_status apply_cross(struct schema *schema, const struct rule_set 
     return change(schema, rules, rule, index, error);
 }
 
+/* Bins already make a table, so `@ids mod=N` leaves such a column alone, as --mod does. */
+static bool passes_over(const struct rule *rule, const struct pattern *glob,
+                        const struct column_spec *spec)
+{
+    bool may = glob->form == PATTERN_ALL_IDS && spec->bins && !rule->has_kind;
+    for (size_t i = 0; may && i < rule->noptions; i++)
+        if (!spec_takes_option(spec, rule->options[i].name))
+            return true;
+    return false;
+}
+
 static enum ctr_status apply_glob(struct schema *schema, const struct rule_set *rules,
                                   const struct rule *rule, const struct pattern *glob,
                                   struct ctr_error *error)
@@ -208,7 +219,7 @@ static enum ctr_status apply_glob(struct schema *schema, const struct rule_set *
     bool adds_columns = !rule->is_skip && (rule->has_kind || is_from_file(schema, rules));
     for (uint32_t i = 0; i < schema_count(schema); i++) {
         const struct schema_column *column = schema_at(schema, i);
-        if (!amend_matches(glob, column))
+        if (!amend_matches(glob, column) || passes_over(rule, glob, &column->spec))
             continue;
         has_matched = true;
         if (decides || schema_column_is_kept(column) || (adds_columns && !column->is_named))

@@ -10,7 +10,7 @@
 struct fitted {
     const char *path; /* of its folder; NULL if it was made in this run */
     uint64_t nrows;
- struct stored_file schema, rules;
+    struct stored_file schema, rules;
     struct name_table vocabulary_names, scaled_names;
     struct buffer vocabularies; /* of struct vocabulary, as they are named */
     struct buffer moments;      /* of struct moments, likewise */

@@ -4,13 +4,14 @@
 #include "base/json.h"
 #include "base/spell.h"
 #include "schema/print.h"
+#include "schema/stored_table.h"
 
 enum { MAX_TABLED_COLUMNS = 256 };
 
 struct compiler {
     struct plan *plan;
     struct ctr_column *described;
- uint32_t *placed; /* for each of the schema's columns, the plan's */
+    uint32_t *placed; /* for each of the schema's columns, the plan's */
 
     uint64_t next_offset;
     struct name_table groups;
@@ -164,14 +165,16 @@ static enum ctr_status place(struct compiler *compiler, const struct schema_colu
 {
     struct plan *plan = compiler->plan;
     const struct column_spec *spec = &column->spec;
-    uint32_t index = compiler->placed[column - schema_at(plan->schema, 0)] = (uint32_t)plan->ncolumns;
+    uint32_t index = compiler->placed[column - schema_at(plan->schema, 0)] =
+        (uint32_t)plan->ncolumns;
     if (spec->vocabulary.fitted && schema_column_is_kept(column))
         note_shares(&plan->shares_json, spec->name, spec->vocabulary.fitted);
     if (spec_needs_fitting(spec) && !(spec = stop_before_fitting(plan, spec)))
         return FAIL_NO_MEMORY(error);
     TRY(add_column(compiler, spec, column->is_crossed, error));
- plan->columns[index].unfitted = spec == &column->spec ? NULL : &column->spec;
- return CTR_OK;
+    stored_table_keep(column, &compiler->described[index]);
+    plan->columns[index].unfitted = spec == &column->spec ? NULL : &column->spec;
+    return CTR_OK;
 }
 
 /* Its members' types may differ until they are fitted. */
@@ -288,7 +291,10 @@ enum ctr_status plan_compile(struct plan *plan, const struct schema *schema,
     plan->columns = arena_zeroed(&plan->arena, most, sizeof *plan->columns);
     plan->closed = arena_zeroed(&plan->arena, most, sizeof *plan->closed);
     plan->first_use = arena_zeroed(&plan->arena, schema_count(schema), sizeof *plan->first_use);
-    struct compiler compiler = { .plan = plan, .described = columns, .placed = arena_zeroed(&plan->arena, schema_count(schema), sizeof(uint32_t))};
+    struct compiler compiler = {
+        .plan = plan,
+        .described = columns,
+        .placed = arena_zeroed(&plan->arena, schema_count(schema), sizeof(uint32_t))};
     if (!compiler.placed || !columns || !plan->columns || !plan->closed || !plan->first_use)
         return FAIL_NO_MEMORY(error);
     plan->table.columns = columns;

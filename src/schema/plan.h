@@ -47,8 +47,8 @@ struct plan_column {
     uint64_t fill_bits;
     const struct column_spec *spec;
     const struct column_spec *unfitted; /* the whole rule, if `spec` stops where a fit is needed */
- const struct transform *transform; /* if its values are staged; else NULL */
-    const struct lookup *lookup;       /* if its keys have a fitted vocabulary; else NULL */
+    const struct transform *transform;  /* if its values are staged; else NULL */
+    const struct lookup *lookup;        /* if its keys have a fitted vocabulary; else NULL */
     const uint32_t *parts; /* the columns that a cross or a group is made of; it reads no field */
     uint32_t nparts;
     uint32_t next_use; /* another column that reads the same field, or NO_COLUMN */
@@ -68,7 +68,7 @@ struct plan {
     struct table table;
     struct plan_column *columns; /* those of the table, then those that are only parts of others */
     size_t ncolumns;
-    
+
     struct name_table fields;
     uint32_t *first_use; /* for each field, a column or NO_COLUMN if it is left out */
     bool leaves_out_strangers;

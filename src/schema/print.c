@@ -96,9 +96,10 @@ static void print_skips(const struct schema *schema, size_t name_width, struct b
     }
 }
 
-void print_schema_file(const struct schema *schema, const struct format_choice *format, bool has_comments, struct buffer *out)
+void print_schema_file(const struct schema *schema, const struct format_choice *format,
+                       bool has_comments, struct buffer *out)
 {
- size_t name_width = 0;
+    size_t name_width = 0;
     for (size_t i = 0; i < schema_count(schema); i++) {
         size_t width = text_width(span_of(schema_at(schema, i)->spec.name));
         name_width = CLAMP(width + 1, name_width, MAX_NAME_WIDTH);
@@ -109,7 +110,7 @@ void print_schema_file(const struct schema *schema, const struct format_choice *
     for (size_t i = 0; i < schema->nkept; i++) {
         print_rule(&schema->kept[i]->spec, name_width, out);
         if (has_comments)
- print_mixture(schema->kept[i], out);
+            print_mixture(schema->kept[i], out);
         end_line(out);
     }
 }

@@ -8,6 +8,7 @@
 void print_rules(const struct schema *schema, struct buffer *out);
 
 /* A whole schema file: aligned, with the format, what is skipped, and comments on mixed content. */
-void print_schema_file(const struct schema *schema, const struct format_choice *format, bool has_comments, struct buffer *out);
+void print_schema_file(const struct schema *schema, const struct format_choice *format,
+                       bool has_comments, struct buffer *out);
 
 #endif

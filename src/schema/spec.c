@@ -303,11 +303,16 @@ static enum ctr_status fail_wrong_kind(const struct column_spec *spec,
                         kind_name(proposed));
 }
 
+bool spec_takes_option(const struct column_spec *spec, const char *name)
+{
+    return find_option(span_of(name))->kinds & (1U << spec->kind | (spec->bins ? FOR_BINS : 0U));
+}
+
 enum ctr_status spec_set_option(struct column_spec *spec, const char *name, const char *value,
                                 struct ctr_error *error)
 {
     const struct rule_word *option = find_option(span_of(name));
-    if (!(option->kinds & (1U << spec->kind | (spec->bins ? FOR_BINS : 0U))))
+    if (!spec_takes_option(spec, name))
         return fail_wrong_kind(spec, option, error);
     if (option->makes_keys && spec->vocabulary.is_used) {
         error_set(error, CTR_BAD_USAGE, 0, "%s comes after vocab, which has numbered %s", name,

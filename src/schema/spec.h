@@ -117,6 +117,7 @@ bool spec_find_kind(struct span name, enum ctr_kind *kind);
 /* Checks the spelling of an option, before there is a column to set it on. `value` may be NULL. */
 CTR_MUST_USE enum ctr_status spec_check_option(const char *name, const char *value,
                                                struct ctr_error *error);
+bool spec_takes_option(const struct column_spec *spec, const char *name);
 CTR_MUST_USE enum ctr_status spec_set_option(struct column_spec *spec, const char *name,
                                              const char *value, struct ctr_error *error);
 

@@ -427,3 +427,53 @@ def test_a_batch_of_100_megabytes():
     table = convert(data, "-b", "1M").table
     assert table["id"].equals(pa.chunked_array([ids]))
     assert table["ids"].cast(lists.type).equals(pa.chunked_array([lists]))
+
+
+TABLE_RULES = ["a id mod=10 offset=auto", "b ids mod=7 offset=auto", "c float bins=1,2", "d id"]
+TABLES = {"a": (10, 0), "b": (7, 10), "c": (3, 0)}
+
+
+def file_with_tables(*rules):
+    options = [word for rule in [*TABLE_RULES, *rules] for word in ("-c", rule)]
+    return convert(b"click:1 a:13 b:9 b:6 c:1.5 d:4\n", "-F", "slot", *options).stdout
+
+
+def tables_after(data, *arguments):
+    """The output, and the size and offset of each column that has a table."""
+    run = convert(data, *arguments, "--report", "report.json", "--force")
+    columns = [column for column in read_report("report.json")["columns"] if column["table_size"]]
+    return run, {c["name"]: (c["table_size"], c.get("offset", 0)) for c in columns}
+
+
+def test_our_own_tables_are_kept():
+    data = file_with_tables()
+    for _ in range(2):
+        run, tables = tables_after(data)
+        assert tables == TABLES
+        assert run.table.to_pylist() == [{"click": 1, "a": 3, "b": [12, 16], "c": 1, "d": 4}]
+        data = run.stdout
+
+
+def test_a_rule_that_changes_ids_drops_their_table():
+    rules = ["-c", "a mod=2", "-c", "b hash=xxh3", "-c", "c as=e"]
+    assert tables_after(file_with_tables(), *rules)[1] == {"a": (2, 0), "e": (3, 0)}
+
+
+@pytest.mark.parametrize(
+    "change", [{b"id_offsets": None}, {b"id_offsets": b"[1"}, {b"table_sizes": b'{"a":-1,"z":2}'}]
+)
+def test_tables_that_are_stated_in_part_are_not_kept(change):
+    table = pa.ipc.open_stream(file_with_tables()).read_all()
+    metadata = table.schema.metadata | {b"ctrbatch." + key: text for key, text in change.items()}
+    changed = table.replace_schema_metadata({key: text for key, text in metadata.items() if text})
+    assert tables_after(encode(changed))[1] == {}
+
+
+def test_a_later_file_with_a_larger_table_is_refused():
+    Path("1.arrows").write_bytes(file_with_tables())
+    Path("2.arrows").write_bytes(file_with_tables("b mod=8"))
+    stderr = ctrbatch("1.arrows", "2.arrows", status=1).stderr
+    assert "2.arrows" in stderr
+    assert "b has a table of 8 ids from 10, where the first file has 7 from 10" in stderr
+    assert tables_after(b"", "2.arrows", "1.arrows")[1]["b"] == (8, 10)
+    assert tables_after(b"", "1.arrows", "2.arrows", "-c", "b size=18")[1]["b"] == (18, 0)

@@ -9,7 +9,7 @@ import pytest
 from program import ctrbatch, instruction_sets, read_report
 
 NROWS = 1500
-COMMANDS = [["check"]]
+COMMANDS = [["check"], ["convert"]]
 
 
 def shares(key, *arguments):
