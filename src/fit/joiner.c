@@ -6,10 +6,19 @@
 #include "fit/folder.h"
 #include "fit/stored.h"
 
+/* How each part's files were read has no bearing on its counts. */
+static struct span without_format(const struct buffer *text)
+{
+    struct span rules = buffer_span(text), line;
+    if (span_starts_with(rules, SPAN("@format ")))
+        span_next_piece(&rules, '\n', &line);
+    return rules;
+}
+
 static enum ctr_status fail_other_rules(const struct joiner *joiner, const struct fitted *part,
                                         struct span rules, struct ctr_error *error)
 {
-    struct span first_rules = buffer_span(&joiner->rules), first_line, line;
+    struct span first_rules = without_format(&joiner->rules), first_line, line;
     while (span_next_piece(&first_rules, '\n', &first_line) +
                    span_next_piece(&rules, '\n', &line) ==
                2 &&
@@ -39,9 +48,9 @@ static enum ctr_status check_rules(struct joiner *joiner, const struct fitted *p
     if (part == joiner->parts)
         return folder_read_rules(part, false, &joiner->rules, error);
     enum ctr_status status = folder_read_rules(part, false, &rules, error);
-    if (status == CTR_OK && (!span_equal(buffer_span(&rules), buffer_span(&joiner->rules)) ||
+    if (status == CTR_OK && (!span_equal(without_format(&rules), without_format(&joiner->rules)) ||
                              !has_same_entries(part, joiner->parts)))
-        status = fail_other_rules(joiner, part, buffer_span(&rules), error);
+        status = fail_other_rules(joiner, part, without_format(&rules), error);
     buffer_free(&rules);
     return status;
 }
