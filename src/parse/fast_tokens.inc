@@ -90,7 +90,8 @@ ISA_FUNCTION bool put_hashed(struct walk *walk, uint32_t column, struct span tex
     const struct plan_column *about = &walk->columns[column];
     uint64_t bits;
     if (!hashed_is_direct(about) || !text.nbytes ||
-        (!about->is_list && walk->counts[column] != walk->row) || !hashed_read(about, text, &bits))
+        (!about->is_list && walk->counts[column] != walk->row) ||
+        !hashed_read(&walk->parser->builder, about, text, &bits))
         return false;
     if (about->is_list) {
         log_value(walk, column, bits);

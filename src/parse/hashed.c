@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "parse/swar.h"
-#include "schema/key_absent.h"
+#include "schema/key.h"
 
 enum { MAX_CELLS = 32, PIECE_NBYTES = 16, MAX_JOINED_NBYTES = 128 };
 
@@ -38,10 +38,13 @@ static ALWAYS_INLINE bool join(char *room, size_t prefix_nbytes, struct span *te
     return true;
 }
 
-bool hashed_read(const struct plan_column *column, struct span text, uint64_t *bits)
+bool hashed_read(struct builder *builder, const struct plan_column *column, struct span text,
+                 uint64_t *bits)
 {
     const struct column_spec *spec = column->spec;
     char room[MAX_JOINED_NBYTES + PIECE_NBYTES];
+    if (column->reading == READ_KEY_TEXT)
+        return (*bits = key_of_text(&builder->fragment->derived, text)) != KEY_ABSENT;
     if (!is_utf8(text))
         return false;
     if (spec->prefix) {
@@ -139,20 +142,59 @@ static uint32_t stage_all(const struct plan_column *column, const struct texts *
     return declined;
 }
 
+static size_t key_nbytes(struct span text)
+{
+    return ROUND_UP(offsetof(struct key_text, bytes) + text.nbytes, _Alignof(struct key_text));
+}
+
+/* As key_of_text, with one allocation for all. Without memory it declines them. */
+static uint32_t keep_keys(struct arena *arena, uint64_t fill, const struct texts *texts,
+                          uint64_t *handles)
+{
+    uint64_t hashes[MAX_CELLS];
+    size_t nbytes = 0, count = texts->count;
+    for (size_t row = 0; row < MAX_CELLS; row++)
+        handles[row] = fill;
+    for (size_t i = 0; i < count; i++)
+        nbytes += key_nbytes(texts->spans[i]);
+    char *room = arena_zeroed(arena, nbytes + PIECE_NBYTES, 1);
+    if (!room)
+        return UINT32_MAX;
+    default_hash->of_each(texts->spans, count, 0, hashes);
+    for (size_t i = 0; i < count; i++) {
+        struct span text = texts->spans[i];
+        struct key_text *key = (void *)room;
+        key->hash = hashes[i];
+        key->nbytes = (uint32_t)text.nbytes;
+        for (size_t at = 0; at < text.nbytes; at += PIECE_NBYTES)
+            memcpy(key->bytes + at, text.at + at, PIECE_NBYTES);
+        handles[texts->rows[i]] = (uintptr_t)key;
+        room += key_nbytes(text);
+    }
+    return 0;
+}
+
+static uint32_t make_ids(const struct plan_column *column, struct texts *texts, uint64_t *ids)
+{
+    const struct column_spec *spec = column->spec;
+    uint64_t hashes[MAX_CELLS];
+    uint32_t declined = spec->prefix ? add_prefix(span_of(spec->prefix), texts) : 0;
+    spec->hash->of_each(texts->spans, texts->count, spec->seed, hashes);
+    return declined | stage_all(column, texts, hashes, ids);
+}
+
 uint32_t hashed_put_cells(struct builder *builder, uint32_t index, const struct hashed_cells *cells)
 {
     const struct plan_column *column = &builder->plan->columns[index];
-    const struct column_spec *spec = column->spec;
     struct texts texts;
-    uint64_t hashes[MAX_CELLS], ids[MAX_CELLS];
+    uint64_t ids[MAX_CELLS];
     uint32_t empty = list_texts(cells, &texts);
     uint32_t declined = column->absence == ABSENT_IS_ERROR ? empty : 0;
     size_t count = texts.count;
     declined |= find_odd_texts(&texts);
-    if (spec->prefix)
-        declined |= add_prefix(span_of(spec->prefix), &texts);
-    spec->hash->of_each(texts.spans, count, spec->seed, hashes);
-    declined |= stage_all(column, &texts, hashes, ids);
+    declined |= column->reading == READ_KEY_TEXT
+                    ? keep_keys(&builder->fragment->derived, column->fill_bits, &texts, ids)
+                    : make_ids(column, &texts, ids);
     char *values = builder->scalars[index] + (size_t)cells->first_row * column->value_nbytes;
     if (column->value_nbytes == sizeof *ids)
         memcpy(values, ids, cells->nrows * sizeof *ids);

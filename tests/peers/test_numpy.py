@@ -56,3 +56,30 @@ def test_bins(log):
     expected = np.digitize(read_counts(log.path, fill=0), BOUNDS)
     for ours in converted(log, "-c", f"I* bins={','.join(map(str, BOUNDS))}"):
         np.testing.assert_array_equal(ours, expected)
+
+
+def minmax(values):
+    spread = np.ptp(values, axis=0)
+    return (values - values.min(axis=0)) / np.where(spread, spread, 1)
+
+
+def zscore(values):
+    deviation = values.std(axis=0)
+    return (values - values.mean(axis=0)) / np.where(deviation, deviation, 1)
+
+
+FITTED = {
+    "minmax": minmax,
+    "zscore": zscore,
+    "clip=0: log1p minmax": lambda x: minmax(log1p(x)),
+    "clip=0: log1p zscore": lambda x: zscore(log1p(x)),
+}
+
+
+@each_log("criteo")
+@pytest.mark.parametrize("options", FITTED)
+def test_fitted_scales(log, options):
+    """The deviation is the population's, and fills count as values."""
+    ctrbatch("fit", log.path, "-c", f"I* fill=2 {options}", "-o", "fitted")
+    expected = FITTED[options](read_counts(log.path, fill=2))
+    assert_within_one_unit(log, expected, "--fitted", "fitted")

@@ -1,4 +1,4 @@
-"""The report's missing_share, against counts of the rows as they were made."""
+"""The report's shares, against counts of the rows as they were made."""
 
 import random
 from pathlib import Path
@@ -130,3 +130,21 @@ def test_no_rows_and_no_vocabulary_have_no_share():
     write_csv()
     assert set(shares("missing_share", "in.csv", *CSV_OPTIONS, "--skip", NROWS).values()) == {None}
     assert set(shares("unknown_share", "in.csv", *CSV_OPTIONS).values()) == {None}
+
+
+@pytest.mark.parametrize("options", ["vocab", "vocab keys=text", "vocab offset=50 fill=51"])
+def test_unknown_ids_among_the_values_that_were_given(options):
+    generator = random.Random(3)
+    rows = [generator.choices("123456", k=generator.randrange(4)) for _ in range(NROWS)]
+    lines = [f"1,{''.join(row[:1])},{'|'.join(row)},{'|'.join(row)}\n" for row in rows]
+    Path("in.csv").write_text("y,one,many,padded\n" + "".join(lines))
+    Path("seen.csv").write_text("y,one,many,padded\n1,1,1|2,1\n1,2,3,1\n")
+    rules = [f"one id {options}", f"many ids split=| {options}"]
+    rules += [f"padded ids split=| {options} max-len=2 pad"]
+    ctrbatch("fit", "seen.csv", "--label", "y", *rules_of(*rules), "-o", "fitted")
+    assert shares("unknown_share", "in.csv", "--fitted", "fitted") == {
+        "y": None,
+        "one": share(value > "2" for row in rows for value in row[:1]),
+        "many": share(value > "3" for row in rows for value in row),
+        "padded": share(value > "1" for row in rows for value in row[:2]),
+    }

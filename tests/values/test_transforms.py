@@ -62,6 +62,8 @@ FORMULAS = {
     "log=13": lambda x: math.log(x + 13),
     "scale=-3:600": lambda x: (x + 3) / 603,
     "log=20 clip=3:5 scale=3:5": lambda x: (min(max(math.log(x + 20), 3), 5) - 3) / 2,
+    "minmax=-3:600": lambda x: (x + 3) / 603,
+    "clip=0: log1p zscore=2.5:1.5": lambda x: (math.log1p(max(x, 0)) - 2.5) / 1.5,
     "scale=0:10 clip=0:1": lambda x: min(max(x / 10, 0), 1),
 }
 
@@ -626,3 +628,15 @@ def test_hashed_cells_and_tokens_with_any_prefix(prefix):
         convert(lines, *rules_of(f"one id {options}", f"many ids {options}")).table
     )
     assert (columns["one"][1], columns["many"][1]) == (ids, [[i, i] for i in ids])
+
+
+@pytest.mark.parametrize("form", ["csv", "slot"])
+def test_text_keys_of_any_length_on_every_path(form):
+    texts = [text for text in TEXTS for _ in range(2)]
+    cells = [cell for text in TEXTS for cell in (text, "", f" {text}")]
+    lines = csv_of(cells) if form == "csv" else "".join(f"y:1 x:{text}\n" for text in texts)
+    rule = "x id vocab keys=text order=first-seen"
+    ctrbatch("fit", "-F", form, "--label", "y", "-c", rule, "-o", "fitted", stdin=lines.encode())
+    ids = range(2, len(TEXTS) + 2)
+    expected = [n for i in ids for n in ((i, 0, i) if form == "csv" else (i, i))]
+    assert convert(lines, "--fitted", "fitted").table["x"].to_pylist() == expected
