@@ -25,7 +25,7 @@ size_t counter_nbytes(const struct counter *counter)
 static size_t count_free(const struct counter *counter)
 {
     unsigned nbits = counter->nhome_bits;
-    size_t neighths = nbits <= 12 ? 2 : nbits <= 22 ? 4 : 6;
+    size_t neighths = nbits <= 16 ? 2 : nbits <= 22 ? 4 : 6;
     size_t most = (neighths << nbits) / 8, nfree = most - MIN(counter->nused, most);
     return nfree > most / 8 ? nfree : 0;
 }
@@ -97,27 +97,38 @@ enum ctr_status counter_grow(struct counter *counter, struct ctr_error *error)
     return CTR_OK;
 }
 
+/* 0 if the slot is free, or the key's own. As one test, a new key is no surprise to the CPU. */
+static inline uint64_t is_anothers(const uint64_t *slot, uint64_t hash)
+{
+    return MIN(slot[HASH] ^ hash, slot[COUNT]);
+}
+
 static size_t add_numbers(struct counter *counter, const uint64_t *keys, size_t count)
 {
-    enum { NWORDS = COUNT + 1 };
+    enum { NWORDS = COUNT + 1, AHEAD = 32 };
     uint64_t hashes[COUNTER_STRETCH], *slots = counter->slots;
     const uint64_t *last = slots + (counter->nslots - 1) * NWORDS;
     unsigned shift = 64 - counter->nhome_bits;
     size_t nused = counter->nused, i;
-    for (i = 0; i < count; i++) {
+    for (i = 0; i < MIN(count, AHEAD); i++) {
         hashes[i] = key_scatter(keys[i]);
         __builtin_prefetch(slots + (hashes[i] >> shift) * NWORDS, 1);
     }
     for (i = 0; i < count; i++) {
+        if (i + AHEAD < count) {
+            hashes[i + AHEAD] = key_scatter(keys[i + AHEAD]);
+            const uint64_t *ahead = slots + (hashes[i + AHEAD] >> shift) * NWORDS;
+            __builtin_prefetch(ahead, 1);
+            __builtin_prefetch(ahead + 2 * NWORDS, 1);
+        }
         uint64_t hash = hashes[i], *slot = slots + (hash >> shift) * NWORDS;
-        /* One test for "is another's": a new key is then no surprise to the branch predictor. */
-        while (UNLIKELY(MIN(slot[HASH] ^ hash, slot[COUNT])))
+        while (UNLIKELY(is_anothers(slot, hash)))
             slot += NWORDS;
         if (UNLIKELY(slot == last))
             break;
         nused += !slot[COUNT];
-        slot[HASH] = hash;
         slot[COUNT]++;
+        slot[HASH] = hash;
     }
     counter->nused = nused;
     return i;

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "fit/run.h"
 
-enum { COUNTER_STRETCH = 256 };
+enum { COUNTER_STRETCH = 1024 };
 
 /* Set the first two members, and zero the rest. */
 struct counter {

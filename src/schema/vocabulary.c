@@ -94,16 +94,35 @@ enum ctr_status vocabulary_open(struct vocabulary *vocabulary, const char *bytes
                : vocabulary_fail_damaged(vocabulary->path, error);
 }
 
-/* For a table that is known to be sound. Most keys are at home or next to it, and need no branch.
- */
+/* For a table that is known to be sound. Most keys are at home or near it, and need no branch. */
 static inline uint64_t find_number(const struct vocabulary_slot *slot, uint64_t hash)
 {
-    slot += slot->hash < hash;
-    slot += slot->hash < hash;
+    slot += (slot[0].hash < hash) + (slot[1].hash < hash);
     while (UNLIKELY(slot->hash < hash))
         slot++;
     uint64_t value = slot->value & (0 - (uint64_t)(slot->hash == hash));
-    return MAX(value, ID_UNKNOWN);
+    return value + !value;
+}
+
+static void look_up_numbers(const struct lookup *lookup, uint64_t *keys, size_t count)
+{
+    enum { AHEAD = 32 };
+    const struct vocabulary_slot *slots = slots_of(lookup->vocabulary);
+    const uint64_t nhomes = lookup->vocabulary->nhomes, offset = lookup->offset,
+                   fill = lookup->fill, absent = key_scatter(KEY_ABSENT);
+    for (size_t i = 0; i < count + AHEAD; i++) {
+        if (LIKELY(i < count)) {
+            keys[i] = key_scatter(keys[i]);
+            const struct vocabulary_slot *home = slots + vocabulary_home(keys[i], nhomes);
+            __builtin_prefetch(home);
+            __builtin_prefetch(home + 2);
+        }
+        if (LIKELY(i >= AHEAD)) {
+            uint64_t hash = keys[i - AHEAD], is_absent = 0 - (uint64_t)(hash == absent);
+            uint64_t id = offset + find_number(slots + vocabulary_home(hash, nhomes), hash);
+            keys[i - AHEAD] = id ^ ((id ^ fill) & is_absent);
+        }
+    }
 }
 
 /* 0 if the table is damaged. */
@@ -138,27 +157,26 @@ static uint64_t find_with_care(const struct vocabulary *vocabulary,
 }
 
 /* The first loop asks for all the slots, so that their cache misses overlap. */
-static ALWAYS_INLINE bool look_up_stretch(const struct lookup *lookup, const uint64_t *keys,
-                                          size_t count, bool needs_care, uint64_t *ids)
+static bool look_up_with_care(const struct lookup *lookup, uint64_t *keys, size_t count)
 {
     const struct vocabulary *vocabulary = lookup->vocabulary;
-    const struct vocabulary_slot *slots = slots_of(vocabulary), *homes[STRETCH];
-    uint64_t nhomes = vocabulary->nhomes, offset = lookup->offset, fill = lookup->fill;
-    bool has_texts = needs_care && vocabulary->options.keys == KEYS_TEXT;
+    const struct vocabulary_slot *slots = slots_of(vocabulary);
+    uint64_t hashes[STRETCH];
     for (size_t i = 0; i < count; i++) {
-        ids[i] =
-            has_texts && keys[i] != KEY_ABSENT ? key_open(keys[i])->hash : key_scatter(keys[i]);
-        homes[i] = slots + vocabulary_home(ids[i], nhomes);
-        __builtin_prefetch(homes[i]);
+        bool is_text = vocabulary->options.keys == KEYS_TEXT && keys[i] != KEY_ABSENT;
+        hashes[i] = is_text ? key_open(keys[i])->hash : key_scatter(keys[i]);
+        __builtin_prefetch(slots + vocabulary_home(hashes[i], vocabulary->nhomes));
     }
     for (size_t i = 0; i < count; i++) {
-        uint64_t is_absent = 0 - (uint64_t)(keys[i] == KEY_ABSENT);
-        uint64_t id = !needs_care ? find_number(homes[i], ids[i])
-                      : is_absent ? ID_UNKNOWN
-                                  : find_with_care(vocabulary, homes[i], ids[i], keys[i]);
+        if (keys[i] == KEY_ABSENT) {
+            keys[i] = lookup->fill;
+            continue;
+        }
+        uint64_t id = find_with_care(
+            vocabulary, slots + vocabulary_home(hashes[i], vocabulary->nhomes), hashes[i], keys[i]);
         if (!id)
             return false;
-        ids[i] = ((id + offset) & ~is_absent) | (fill & is_absent);
+        keys[i] = lookup->offset + id;
     }
     return true;
 }
@@ -169,17 +187,12 @@ enum ctr_status vocabulary_look_up(const struct lookup *lookup, void *keys, size
     const struct vocabulary *vocabulary = lookup->vocabulary;
     bool needs_care = vocabulary->options.keys == KEYS_TEXT ||
                       (vocabulary->nunchecked && atomic_load(vocabulary->nunchecked));
-    for (size_t first = 0; first < count; first += STRETCH) {
-        size_t nkeys = MIN(count - first, STRETCH);
-        const uint64_t *stretch = (const uint64_t *)keys + first;
-        uint64_t ids[STRETCH];
-        if (!(needs_care ? look_up_stretch(lookup, stretch, nkeys, true, ids)
-                         : look_up_stretch(lookup, stretch, nkeys, false, ids)))
+    if (!needs_care)
+        look_up_numbers(lookup, keys, count);
+    for (size_t first = 0; needs_care && first < count; first += STRETCH)
+        if (!look_up_with_care(lookup, (uint64_t *)keys + first, MIN(count - first, STRETCH)))
             return vocabulary_fail_damaged(vocabulary->path, error);
-        if (lookup->id_nbytes == sizeof *ids)
-            memcpy((uint64_t *)keys + first, ids, nkeys * sizeof *ids);
-        for (size_t i = 0; lookup->id_nbytes == sizeof(uint32_t) && i < nkeys; i++)
-            memcpy((char *)keys + (first + i) * sizeof(uint32_t), &ids[i], sizeof(uint32_t));
-    }
+    for (size_t i = 0; lookup->id_nbytes == sizeof(uint32_t) && i < count; i++)
+        memmove((char *)keys + i * sizeof(uint32_t), (const uint64_t *)keys + i, sizeof(uint32_t));
     return CTR_OK;
 }
