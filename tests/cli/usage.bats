@@ -20,7 +20,7 @@ options_in_manual() {
 
 @test "--help goes to stdout and names every command" {
     succeeds --help
-    stdout_has convert head schema check
+    stdout_has convert head schema check stats fit
     expect_empty "$stderr"
 }
 
@@ -79,7 +79,7 @@ options_in_manual() {
     for option in --batch-size={0,-1,x,1.5,2x,,99999999999999999999} --threads={-1,many} \
         --block-size=0 --capacity=-1 --timeout={-1,soon,nan} --speed-test=x --max-line={0,1X} \
         --fill-empty=x --id-type=int8 --sync=maybe --on-error=ignore --max-errors={x,101%} \
-        --skip=-1 --limit=x --delimiter=ab; do
+        --skip=-1 --limit=x --delimiter=ab --memory={0,lots}; do
         bad_usage log "$option"
         stderr_has "${option%%=*}"
     done

@@ -1,11 +1,15 @@
-"""The torchrec-criteo preset against the files of TorchRec's own tsv_to_npys."""
+"""The torchrec-criteo preset and a first-seen vocabulary against TorchRec's own functions."""
 
+import os
 import random
 from pathlib import Path
 
 import numpy as np
+import pytest
+from support import SAMPLES
 from torchrec.datasets.criteo import BinaryCriteoUtils
 
+import reference
 from program import ctrbatch
 
 PARTS = ("dense", "sparse", "labels")
@@ -37,3 +41,30 @@ def test_same_arrays_as_tsv_to_npys():
             np.testing.assert_array_max_ulp(ours, theirs, 2)
         else:
             np.testing.assert_array_equal(ours, theirs)
+
+
+def criteo_days():
+    """The real files, where CORPUS has them."""
+    corpus = Path(os.environ.get("CORPUS") or "nowhere")
+    names = ["criteo_kaggle.tsv", "criteo_1tb_day0.tsv.gz", "criteo_raw_100.tsv"]
+    paths = [path for name in names for path in corpus.rglob(name)] or [SAMPLES / "criteo.tsv"]
+    days = [Path(f"day_{index}") for index in range(len(paths))]
+    for day, path in zip(days, paths, strict=True):
+        day.write_text(reference.text_of(path.read_bytes()))
+    return days
+
+
+@pytest.mark.parametrize("threshold", [1, 3])
+def test_a_first_seen_vocabulary_is_sparse_to_contiguous(threshold):
+    days = criteo_days()
+    for day in days:
+        BinaryCriteoUtils.tsv_to_npys(str(day), *(f"{day}_{part}.npy" for part in PARTS))
+    BinaryCriteoUtils.sparse_to_contiguous([f"{day}_sparse.npy" for day in days], ".", threshold)
+
+    rule = f"C* vocab order=first-seen min-count={threshold}"
+    ctrbatch("fit", *days, "--preset", "torchrec-criteo", "-c", rule, "-o", "fitted/")
+    for day in days:
+        ctrbatch(day, "--fitted", "fitted/", "-t", "npy", "-o", f"ours_{day}")
+        ours, theirs = np.load(f"ours_{day}_sparse.npy"), np.load(f"{day}_sparse_contig_freq.npy")
+        assert ours.dtype == theirs.dtype
+        np.testing.assert_array_equal(ours, theirs)

@@ -1,0 +1,109 @@
+"""Version 1 of the folder: one that was stored keeps working, and its manual is enough to read it.
+
+fixtures/fitted-1 is `ctrbatch fit samples/clicks.csv` under its own rules. Never make it again:
+it stands for the folders that users have.
+"""
+
+import struct
+from pathlib import Path
+
+import pytest
+import xxhash
+
+from fitted import assert_same_folder, converted, fit, listed, skewed, words, write_csv
+from program import ROOT, assert_same_bytes
+
+STORED = ROOT / "tests" / "fixtures" / "fitted-1"
+CLICKS = ROOT / "samples" / "clicks.csv"
+BLOCK_NBYTES = 65536
+
+
+def test_a_stored_folder_gives_the_ids_that_it_gave():
+    Path("log").write_text(
+        "user,click,hour,site,city,price,history\n"
+        '1,0,8,c805ea60,"Portland, Oregon",40.44675,4754|1|4603\n'
+        "2,1,8,24ba8c83,Osaka,0,\n"
+        "3,0,8,0000000a,Atlantis,0,4603\n"
+        "4,0,8,,,0,\n"
+    )
+    table = converted("log", folder=STORED)
+    assert table["site"].to_pylist() == [3, 2, 1, 0]
+    assert table["city"].to_pylist() == [3, 2, 1, 0]
+    assert table["history"].to_pylist() == [[3, 1, 2], [], [2], []]
+    assert table["price"].to_pylist()[:2] == [0, pytest.approx(-40.44675 / 26.790661935411375)]
+
+
+def test_a_stored_folder_merges_with_a_new_one():
+    fit("--merge", STORED, fit(CLICKS, "-S", STORED / "rules", folder="new"), folder="merged")
+    assert_same_folder("merged", fit(CLICKS, CLICKS, "-S", STORED / "rules"))
+
+
+def block_sums(data):
+    blocks = (data[at : at + BLOCK_NBYTES] for at in range(0, len(data), BLOCK_NBYTES))
+    return [struct.pack("<Q", xxhash.xxh3_64_intdigest(block)) for block in blocks]
+
+
+def checksum(data):
+    total = 0
+    for block_sum in block_sums(data):
+        total = xxhash.xxh3_64_intdigest(block_sum, total)
+    return total
+
+
+def hash_of(key):
+    if isinstance(key, bytes):
+        return xxhash.xxh3_64_intdigest(key)
+    mixed = key * 0x9E3779B97F4A7C15 % 2**64
+    return (mixed ^ mixed >> 32) * 0xD6E8FEB86659FD93 % 2**64
+
+
+def id_in_table(table, about, key):
+    wanted = hash_of(key)
+    for slot in range((wanted >> 32) * about["homes"] >> 32, about["slots"]):
+        found, value = struct.unpack_from("<QQ", table, about["text-bytes"] + 16 * slot)
+        if not value or found > wanted:
+            return 1
+        if found == wanted and isinstance(key, int):
+            return value
+        if found == wanted:
+            id, nbytes = struct.unpack_from("<II", table, value - 1)
+            if table[value + 7 :][:nbytes] == key:
+                return id
+    raise AssertionError("the table does not end in a free slot")
+
+
+def leb128(number):
+    return bytes([number]) if number < 128 else bytes([number % 128 + 128]) + leb128(number >> 7)
+
+
+@pytest.mark.parametrize("make", [words, lambda *sizes: [n - 99 for n in skewed(*sizes)]])
+def test_the_folder_is_as_its_manual_says(make):
+    values = make(20000, 10**5)
+    folder = fit(write_csv(x=values), "-c", "x vocab min-count=2 order=first-seen")
+    *lines, end = (folder / "index").read_bytes().splitlines(keepends=True)
+    assert end == b"end sum=%d\n" % xxhash.xxh3_64_intdigest(b"".join(lines))
+    pairs = [word.split("=") for word in lines[-1].decode().split()[4:]]
+    about = {name: int(number) for name, number in pairs}
+    files = {
+        end: (folder / f"vocab-000-x.{end}").read_bytes() for end in ["tsv", "table", "counts"]
+    }
+    table = files["table"][: about["text-bytes"] + 16 * about["slots"]]
+    assert files["table"] == table + b"".join(block_sums(table))
+    for name, data in files.items():
+        assert about[f"{name}-bytes"] == len(data)
+        assert about[f"{name}-sum"] == checksum(table if name == "table" else data)
+
+    entries = listed("x", type(values[0]))
+    ids = [id_in_table(table, about, value) for value in values]
+    assert ids == [entries.get(value, [1])[0] for value in values]
+    assert (about["values"], about["unknown-values"]) == (len(ids), ids.count(1))
+
+    rows_of = {}
+    for row, value in enumerate(values):
+        rows_of.setdefault(value, []).append(row)
+    records = []
+    for key in sorted(rows_of, key=hash_of):
+        text = key if isinstance(key, bytes) else b""
+        numbers = [rows_of[key][0] << 24, len(rows_of[key]), len(text)]
+        records += [struct.pack("<Q", hash_of(key)), *map(leb128, numbers), text]
+    assert_same_bytes(files["counts"], b"".join(records))
