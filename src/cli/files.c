@@ -58,6 +58,9 @@ static enum ctr_status refuse_input(const struct settings *settings, const struc
         if (other && strcmp(other, "-") != 0 && are_same_file(other, path))
             name = other;
     }
+    const char *against = settings->against_path;
+    if (against && strcmp(against, "-") != 0 && are_same_file(against, path))
+        name = against;
     if (!name)
         return CTR_OK;
     error_set(error, CTR_BAD_USAGE, 0, "%s is an input, and would be overwritten", name);
@@ -68,7 +71,7 @@ enum ctr_status files_check(const struct settings *settings, const struct file_l
                             struct ctr_error *error)
 {
     const char *paths[] = {settings->output.path ? settings->output.path : "-",
-                           settings->rejects_path, settings->report_path};
+                           settings->rejects_path, settings->report_path, settings->html_path};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         if (!paths[i])
             continue;

@@ -5,8 +5,8 @@
 #include "cli/options.h"
 #include "input/file_list.h"
 
-/* Refuses an output, report or rejects file that is an input or another of the three, and a report
- * or rejects file that exists. */
+/* Refuses an output, report, page or rejects file that is an input or another of these, and any but
+ * the output if it exists. */
 CTR_MUST_USE enum ctr_status files_check(const struct settings *settings,
                                          const struct file_list *inputs, struct ctr_error *error);
 

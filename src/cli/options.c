@@ -144,10 +144,10 @@ SETTER(set_max_drift)
 {
     double *drift = member;
     settings->has_max_drift = true;
-    if (number_read_float64(span_of(value), '.', drift) == NUMBER_OK && *drift >= 0 &&
-        isfinite(*drift))
+    if (number_read_float64(span_of(value), '.', drift) == NUMBER_OK && *drift >= 0 && *drift < 1)
         return CTR_OK;
-    return FAIL(error, CTR_BAD_USAGE, "\"%s\" is not a number of 0 or more", value);
+    error_set(error, CTR_BAD_USAGE, 0, "\"%s\" is not a number from 0 to below 1", value);
+    return error_remedy(error, "no drift is above 1; 0.05 is a usual limit");
 }
 
 SETTER(set_delimiter)
@@ -299,7 +299,7 @@ static const struct cli_option options[] = {
     {"json", 0, NULL, GROUP_STATS, STATS, "print the statistics as JSON", SETS(set_flag, wants_json)},
     {"html", 0, "FILE", GROUP_STATS, STATS, "also write them as a page of plots", SETS(set_text, html_path)},
     {"against", 0, "FILE", GROUP_STATS, STATS, "show what drifted since this saved JSON", SETS(set_text, against_path)},
-    {"max-drift", 0, "X", GROUP_STATS, STATS, "fail if anything drifted further", SETS(set_max_drift, max_drift)},
+    {"max-drift", 0, "X", GROUP_STATS, STATS, "fail if a column drifted further; from 0 to below 1", SETS(set_max_drift, max_drift)},
 
     {"on-error", 0, "WHAT", GROUP_REPORTS, PASSES, "stop (default), skip-row or skip-value", SETS(set_on_error, reader.on_error)},
     {"max-errors", 0, "N|P%", GROUP_REPORTS, PASSES, "fail when more than this is skipped", SETS(set_max_errors, reader.max_errors)},

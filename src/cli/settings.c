@@ -128,6 +128,10 @@ static enum ctr_status check_together(const struct settings *settings, struct ct
         return FAIL(error, CTR_BAD_USAGE, "--null is about --file-list, and none is given");
     if (reader->schema_path && strcmp(reader->schema_path, "-") == 0 && reads_stdin)
         return FAIL(error, CTR_BAD_USAGE, "stdin cannot be both the schema and the input");
+    if (settings->against_path && strcmp(settings->against_path, "-") == 0 && reads_stdin)
+        return FAIL(error, CTR_BAD_USAGE, "stdin cannot be both --against and the input");
+    if (settings->has_max_drift && !settings->against_path)
+        return FAIL(error, CTR_BAD_USAGE, "--max-drift is about --against, and none is given");
     if (settings->command == COMMAND_CHECK && reader->on_error == CTR_ON_ERROR_STOP &&
         settings->has_on_error)
         return FAIL(error, CTR_BAD_USAGE,

@@ -1,8 +1,156 @@
-/* `ctrbatch stats`. */
+/* `ctrbatch stats`: one pass, then a table, JSON or a page, and the verdict on drift. */
+#include <unistd.h>
+
 #include "cli/commands.h"
+#include "cli/files.h"
+#include "cli/messages.h"
+#include "cli/report.h"
+#include "cli/stats_table.h"
+#include "pipeline/stats_pass.h"
+#include "stats/page.h"
+#include "stats/phrase.h"
+#include "stats/saved.h"
+
+enum { DEFAULT_WIDTH = 100, MAX_NAMED_COLUMNS = 5 };
+
+enum view { VIEW_TABLE, VIEW_JSON, VIEW_PAGE };
+
+struct stats {
+    struct run run;
+    struct stats_pass pass;
+    struct summary now, before;
+    struct drift drift;
+};
+
+static bool is_stdout(const char *path)
+{
+    return !path || strcmp(path, "-") == 0;
+}
+
+/* For -o. A page for stdout takes the table's place there. */
+static enum view choose_view(struct settings *settings)
+{
+    struct span path = span_of(settings->output.path ? settings->output.path : "");
+    if (settings->wants_json || span_ends_with(path, SPAN(".json")))
+        return VIEW_JSON;
+    if (!settings->output.path && settings->html_path && is_stdout(settings->html_path)) {
+        settings->html_path = NULL;
+        return VIEW_PAGE;
+    }
+    return span_ends_with(path, SPAN(".html")) ? VIEW_PAGE : VIEW_TABLE;
+}
+
+static enum ctr_status collect_once(struct stats *stats, bool *should_start_over,
+                                    struct ctr_error *error)
+{
+    struct run *run = &stats->run;
+    *should_start_over = false;
+    enum ctr_status status = stats_pass_open(&stats->pass, run->reader, &run->writer.tally, error);
+    if (status == CTR_OK)
+        status = run_pass(run, NULL, NULL, should_start_over, error);
+    if (status == CTR_OK)
+        status = stats_pass_conclude(&stats->pass, &stats->now, error);
+    stats_pass_close(&stats->pass);
+    return status;
+}
+
+static enum ctr_status collect(struct stats *stats, struct ctr_error *error)
+{
+    struct run *run = &stats->run;
+    bool should_start_over;
+    run->reader->setup.request.schema.keeps_text = true;
+    TRY(reader_sample(run->reader, error));
+    enum ctr_status status = collect_once(stats, &should_start_over, error);
+    if (should_start_over) {
+        TRY(run_start_over(run, error));
+        status = collect_once(stats, &should_start_over, error);
+    }
+    TRY(status);
+    return run_commit_rejects(run, error);
+}
+
+static void write_page(const struct stats *stats, const struct drift *drift, struct buffer *out)
+{
+    const struct file_list *list = &stats->run.reader->setup.inputs.list;
+    struct buffer title = {0};
+    buffer_printf(&title, "%s", list->files[0].name);
+    if (list->nfiles > 1)
+        buffer_printf(&title, " and %s more", text_show_count(list->nfiles - 1).text);
+    page_write(buffer_string(&title), &stats->now, drift, out);
+    out->failed |= title.failed;
+    buffer_free(&title);
+}
+
+static enum ctr_status write_view(const struct stats *stats, enum view view, const char *path,
+                                  struct ctr_error *error)
+{
+    const struct settings *settings = stats->run.settings;
+    const struct drift *drift = settings->against_path ? &stats->drift : NULL;
+    struct buffer out = {0};
+    if (view == VIEW_JSON)
+        saved_write(&stats->now, drift, &out);
+    else if (view == VIEW_PAGE)
+        write_page(stats, drift, &out);
+    else
+        stats_table_write(&stats->now, drift,
+                          messages_width(is_stdout(path) ? STDOUT_FILENO : -1, DEFAULT_WIDTH),
+                          &out);
+    return files_write_text(path, settings->output.force, &out, error);
+}
+
+static enum ctr_status judge(const struct drift *drift, double limit, struct ctr_error *error)
+{
+    struct buffer names = {0};
+    size_t count = 0;
+    while (count < drift->ncolumns && drift->ranking[count]->drift > limit)
+        count++;
+    if (!count)
+        return CTR_OK;
+    for (size_t i = 0; i < MIN(count, MAX_NAMED_COLUMNS); i++) {
+        const struct column_drift *column = drift->ranking[i];
+        enum measure measure = 0;
+        while (column->changes[measure].drift < column->drift)
+            measure++;
+        buffer_printf(&names, "%s%s by %s (%s)", i ? ", " : "",
+                      text_show(span_of(column->name)).text, phrase_drift(column->drift).text,
+                      phrase_change(drift, column, measure).text);
+    }
+    if (count > MAX_NAMED_COLUMNS)
+        buffer_printf(&names, ", and %zu more", count - MAX_NAMED_COLUMNS);
+    error_set(error, CTR_BAD_DATA, 0, "%zu column%s drifted by more than %g: %s", count,
+              text_plural(count), limit, buffer_string(&names));
+    buffer_free(&names);
+    return error_remedy(error, "if the change is meant, compare with newer statistics from now on");
+}
+
+static enum ctr_status run_stats(struct stats *stats, struct ctr_error *error)
+{
+    struct settings *settings = stats->run.settings;
+    const char *path = settings->output.path;
+    enum view view = choose_view(settings);
+    TRY(run_open(&stats->run, error));
+    TRY(sink_check(path, settings->output.force, error));
+    if (settings->against_path)
+        TRY(saved_read(settings->against_path, &stats->before, error));
+    TRY(collect(stats, error));
+    if (settings->against_path)
+        TRY(drift_measure(&stats->before, &stats->now, &stats->drift, error));
+    messages_erase_progress();
+    if (settings->html_path)
+        TRY(write_view(stats, VIEW_PAGE, settings->html_path, error));
+    TRY(write_view(stats, view, path, error));
+    if (view != VIEW_TABLE || !is_stdout(path) || settings->is_verbose)
+        report_summary(&stats->run);
+    return settings->has_max_drift ? judge(&stats->drift, settings->max_drift, error) : CTR_OK;
+}
 
 enum ctr_status command_stats(struct settings *settings, struct ctr_error *error)
 {
-    (void)settings;
-    return FAIL(error, CTR_BAD_USAGE, "stats is not built yet");
+    struct stats stats = {.run = {.settings = settings}};
+    enum ctr_status status = run_stats(&stats, error);
+    run_close(&stats.run);
+    arena_free(&stats.now.arena);
+    arena_free(&stats.before.arena);
+    arena_free(&stats.drift.arena);
+    return status;
 }

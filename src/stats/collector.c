@@ -1,0 +1,389 @@
+/* Values of every type are first widened to 64-bit keys, in chunks that stay in the nearest cache;
+ * each statistic is then one tight loop over a chunk. */
+#include "stats/collector.h"
+
+#include <stdio.h>
+
+#include "base/spell.h"
+#include "schema/key.h"
+
+enum {
+    CHUNK_NVALUES = 512,
+    MIN_BUCKET_BITS = 6,
+    MAX_BUCKET_BITS = 10,
+    MAX_TOTAL_BUCKETS = 3 << 18, /* of all columns, until each is at its least */
+};
+
+#define EXPONENT_BITS (UINT64_C(0x7FF) << 52)
+
+struct chunk {
+    size_t count;
+    uint64_t keys[CHUNK_NVALUES];
+    uint8_t are_positive[CHUNK_NVALUES + sizeof(uint64_t)];
+    struct span texts[CHUNK_NVALUES];
+};
+
+static enum value_form choose_form(const struct ctr_column *about, const struct plan_column *column)
+{
+    const struct column_spec *spec = column->spec;
+    if (about->kind == CTR_KIND_TEXT || column->reading == READ_KEY_TEXT)
+        return FORM_TEXT;
+    if (!kind_is_id(about->kind))
+        return FORM_FLOAT;
+    bool is_as_typed =
+        column->has_keys || !(spec->hash || spec->modulus || spec->offset ||
+                              spec->has_auto_offset || about->table_size > spec->size);
+    return spec->is_hex && is_as_typed ? FORM_HEX : FORM_DECIMAL;
+}
+
+void collector_start(struct collector *collector, const struct plan *plan, size_t column)
+{
+    const struct ctr_column *about = &plan->table.columns[column];
+    enum value_form form = choose_form(about, &plan->columns[column]);
+    bool is_signed = about->type == CTR_TYPE_INT32 || about->type == CTR_TYPE_INT64;
+    unsigned nbits = MAX_BUCKET_BITS;
+    while (nbits > MIN_BUCKET_BITS && plan->table.ncolumns << nbits > MAX_TOTAL_BUCKETS)
+        nbits--;
+    *collector = (struct collector){.about = about,
+                                    .index = column,
+                                    .form = form,
+                                    .has_keys = plan->columns[column].has_keys,
+                                    .sign_flip = (uint64_t)(is_signed && form != FORM_HEX) << 63,
+                                    .min_flipped = UINT64_MAX,
+                                    .sketch.nbucket_bits = nbits};
+}
+
+void collector_read_labels(const struct table *table, const struct slice *slice, uint8_t *out)
+{
+    if (table->columns[0].kind != CTR_KIND_LABEL) {
+        memset(out, 0, slice->nrows);
+        return;
+    }
+    const float *labels = (const float *)slice->arrays[0].values + slice->first_row;
+    for (size_t i = 0; i < slice->nrows; i++)
+        out[i] = labels[i] > 0;
+}
+
+static void drop_not_finite(struct collector *collector, struct chunk *chunk)
+{
+    size_t count = 0;
+    while (count < chunk->count && (chunk->keys[count] & EXPONENT_BITS) != EXPONENT_BITS)
+        count++;
+    for (size_t i = count; i < chunk->count; i++) {
+        chunk->keys[count] = chunk->keys[i];
+        chunk->are_positive[count] = chunk->are_positive[i];
+        count += (chunk->keys[i] & EXPONENT_BITS) != EXPONENT_BITS;
+    }
+    collector->nnot_finite += chunk->count - count;
+    chunk->count = count;
+}
+
+static void widen_range(struct collector *collector, const uint64_t *keys, size_t count)
+{
+    uint64_t min = collector->min_flipped, max = collector->max_flipped;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t flipped = keys[i] ^ collector->sign_flip;
+        min = MIN(min, flipped);
+        max = MAX(max, flipped);
+    }
+    collector->min_flipped = min;
+    collector->max_flipped = max;
+}
+
+/* While the counts are exact they hold everything, so ranges and sums wait until that ends. */
+static void measure_exact_counts(struct collector *collector)
+{
+    for (size_t i = 0; i < collector->sketch.nslots; i++) {
+        const struct sketch_slot *slot = &collector->sketch.slots[i];
+        if (collector->form == FORM_FLOAT)
+            grid_add_repeated(&collector->numbers, float64_of_bits(slot->key), slot->count);
+        else if (slot->count)
+            widen_range(collector, &slot->key, 1);
+    }
+}
+
+static void count_chunk(struct collector *collector, struct chunk *chunk)
+{
+    bool is_text = collector->form == FORM_TEXT;
+    collector->nvalues += chunk->count;
+    if (collector->form == FORM_FLOAT)
+        drop_not_finite(collector, chunk);
+    for (size_t i = 0; is_text && i < chunk->count; i++) {
+        if (collector->has_keys)
+            chunk->texts[i] = key_text(chunk->keys[i]);
+        chunk->keys[i] = collector->has_keys ? key_open(chunk->keys[i])->hash
+                                             : sketch_key_of_text(chunk->texts[i]);
+    }
+    struct sightings sightings = {chunk->keys, chunk->are_positive, is_text ? chunk->texts : NULL,
+                                  chunk->count};
+    size_t ntaken = sketch_add_exactly(&collector->sketch, &sightings);
+    chunk->count = 0;
+    if (ntaken == sightings.count)
+        return;
+    measure_exact_counts(collector);
+    sketch_add_roughly(&collector->sketch, &sightings, ntaken);
+    if (collector->form == FORM_FLOAT)
+        grid_add(&collector->numbers, chunk->keys + ntaken, sightings.count - ntaken);
+    else if (!is_text)
+        widen_range(collector, chunk->keys + ntaken, sightings.count - ntaken);
+}
+
+/* Floats become doubles, and adding 0 makes -0 the same value as 0. */
+static void widen(const struct collector *collector, const void *values, size_t first, size_t count,
+                  uint64_t *keys)
+{
+#define WIDEN(type, expression)                         \
+    for (size_t i = 0; i < count; i++) {                \
+        type value = ((const type *)values)[first + i]; \
+        keys[i] = (expression);                         \
+    }
+    enum ctr_type type = collector->about->type;
+    if (type == CTR_TYPE_FLOAT32)
+        WIDEN(float, bits_of_float64(value + 0.0))
+    else if (type == CTR_TYPE_FLOAT64)
+        WIDEN(double, bits_of_float64(value + 0.0))
+    else if (type == CTR_TYPE_INT32 && collector->form == FORM_FLOAT)
+        WIDEN(int32_t, bits_of_float64(value))
+    else if (type == CTR_TYPE_INT32)
+        WIDEN(int32_t, (uint64_t)(int64_t)value)
+    else if (type == CTR_TYPE_UINT32)
+        WIDEN(uint32_t, value)
+    else if (count)
+        memcpy(keys, (const uint64_t *)values + first, count * sizeof *keys);
+#undef WIDEN
+}
+
+static size_t count_ones(const uint8_t *flags, size_t count)
+{
+    size_t sum = 0, i = 0;
+    for (; i + sizeof(uint64_t) <= count; i += sizeof(uint64_t))
+        sum += load_u64(flags + i) * 0x0101010101010101U >> 56;
+    for (; i < count; i++)
+        sum += flags[i];
+    return sum;
+}
+
+/* Keeps those of the `nrows` from `first_row` on that have a value, and returns their count. */
+static size_t drop_absent(const uint32_t *absent, size_t first_row, size_t nrows,
+                          const uint8_t *labels, uint64_t *keys, uint8_t *are_positive)
+{
+    size_t count = 0;
+    for (size_t done = 0, step; done < nrows; done += step) {
+        size_t row = first_row + done;
+        step = MIN(32 - row % 32, nrows - done);
+        for (uint32_t present = ~absent[row / 32] >> row % 32 & UINT32_MAX >> (32 - step); present;
+             present &= present - 1, count++) {
+            size_t i = done + (size_t)__builtin_ctz(present);
+            keys[count] = keys[i];
+            are_positive[count] = labels[i];
+        }
+    }
+    return count;
+}
+
+static void add_scalars(struct collector *collector, const struct labelled_rows *rows,
+                        struct chunk *chunk)
+{
+    const uint32_t *absent = fragment_absent_rows(rows->fragment, collector->index);
+    size_t first = rows->slice.first_row, end = first + rows->slice.nrows;
+    uint32_t any_absent = 0;
+    for (size_t word = first / 32; absent && word * 32 < end; word++)
+        any_absent |= absent[word];
+    for (size_t row = first, nrows; row < end; row += nrows) {
+        if (chunk->count > CHUNK_NVALUES / 2)
+            count_chunk(collector, chunk);
+        size_t count = nrows = MIN(CHUNK_NVALUES - chunk->count, end - row);
+        uint64_t *keys = chunk->keys + chunk->count;
+        uint8_t *are_positive = chunk->are_positive + chunk->count;
+        const uint8_t *labels = rows->are_positive + (row - first);
+        widen(collector, rows->slice.arrays[collector->index].values, row, nrows, keys);
+        if (any_absent)
+            count = drop_absent(absent, row, nrows, labels, keys, are_positive);
+        else
+            memcpy(are_positive, labels, nrows);
+        chunk->count += count;
+        collector->nrows += count;
+        collector->npositives += count_ones(are_positive, count);
+    }
+}
+
+static void add_texts(struct collector *collector, const struct labelled_rows *rows,
+                      struct chunk *chunk)
+{
+    const struct ctr_array *array = &rows->slice.arrays[collector->index];
+    const int32_t *offsets = array->offsets + rows->slice.first_row;
+    for (size_t i = 0; i < rows->slice.nrows; i++) {
+        if (offsets[i] == offsets[i + 1])
+            continue;
+        if (chunk->count == CHUNK_NVALUES)
+            count_chunk(collector, chunk);
+        chunk->texts[chunk->count] = span_at((const char *)array->values + offsets[i],
+                                             (size_t)(offsets[i + 1] - offsets[i]));
+        chunk->are_positive[chunk->count++] = rows->are_positive[i];
+        collector->nrows++;
+        collector->npositives += rows->are_positive[i];
+    }
+}
+
+/* One list of any length, without its padding. */
+static void add_list(struct collector *collector, const struct labelled_rows *rows, size_t row,
+                     struct chunk *chunk)
+{
+    const struct ctr_array *array = &rows->slice.arrays[collector->index];
+    size_t at = array_value_index(array, collector->about, row),
+           end = array_value_index(array, collector->about, row + 1);
+    uint8_t is_positive = rows->are_positive[row - rows->slice.first_row];
+    while (collector->has_keys && end > at &&
+           ((const uint64_t *)array->values)[end - 1] == KEY_ABSENT)
+        end--;
+    if (at == end || fragment_is_absent(rows->fragment, collector->index, row))
+        return;
+    collector->npositives += is_positive;
+    if (end - at < NSHORT_LENGTHS)
+        collector->short_lengths[end - at]++;
+    else
+        grid_add_repeated(&collector->long_lengths, (double)(end - at), 1);
+    for (size_t count; at < end; at += count) {
+        if (chunk->count == CHUNK_NVALUES)
+            count_chunk(collector, chunk);
+        count = MIN(end - at, CHUNK_NVALUES - chunk->count);
+        widen(collector, array->values, at, count, chunk->keys + chunk->count);
+        memset(chunk->are_positive + chunk->count, is_positive, count);
+        chunk->count += count;
+    }
+}
+
+/* A few neighbouring lists with no fill, if together they are short. No branch depends on a length
+ * of up to 8, since lengths cannot be predicted. */
+static bool add_short_lists(struct collector *collector, const struct labelled_rows *rows,
+                            size_t row, size_t nrows, struct chunk *chunk)
+{
+    const struct ctr_array *array = &rows->slice.arrays[collector->index];
+    const int32_t *offsets = array->offsets + row;
+    const uint8_t *labels = rows->are_positive + (row - rows->slice.first_row);
+    size_t count = (size_t)(offsets[nrows] - offsets[0]), npositives = 0;
+    if (!count || count >= NSHORT_LENGTHS)
+        return !count;
+    if (chunk->count + count > CHUNK_NVALUES)
+        count_chunk(collector, chunk);
+    uint8_t *out = chunk->are_positive + chunk->count;
+    for (size_t i = 0; i < nrows; i++) {
+        size_t length = (size_t)(offsets[i + 1] - offsets[i]);
+        uint64_t repeated = labels[i] * 0x0101010101010101U;
+        memcpy(out, &repeated, sizeof repeated);
+        if (length > sizeof repeated)
+            memset(out, labels[i], length);
+        out += length;
+        npositives += repeated & (length != 0);
+        collector->short_lengths[length]++;
+    }
+    widen(collector, array->values, (size_t)offsets[0], count, chunk->keys + chunk->count);
+    chunk->count += count;
+    collector->npositives += npositives;
+    return true;
+}
+
+static void add_lists(struct collector *collector, const struct labelled_rows *rows,
+                      struct chunk *chunk)
+{
+    enum { GROUP_NROWS = 12 };
+    const int32_t *offsets = rows->slice.arrays[collector->index].offsets;
+    size_t first = rows->slice.first_row, end = first + rows->slice.nrows;
+    bool has_no_fill = offsets && !fragment_absent_rows(rows->fragment, collector->index);
+    if (offsets && offsets[first] == offsets[end])
+        return;
+    for (size_t row = first; row < end; row += GROUP_NROWS) {
+        size_t nrows = MIN(GROUP_NROWS, end - row);
+        if (!has_no_fill || !add_short_lists(collector, rows, row, nrows, chunk))
+            for (size_t i = 0; i < nrows; i++)
+                add_list(collector, rows, row + i, chunk);
+    }
+}
+
+void collector_add(struct collector *collector, const struct labelled_rows *rows, size_t nslices)
+{
+    struct chunk chunk;
+    chunk.count = 0;
+    for (size_t i = 0; i < nslices; i++) {
+        if (collector->about->kind == CTR_KIND_TEXT)
+            add_texts(collector, &rows[i], &chunk);
+        else if (kind_is_list(collector->about->kind))
+            add_lists(collector, &rows[i], &chunk);
+        else
+            add_scalars(collector, &rows[i], &chunk);
+    }
+    count_chunk(collector, &chunk);
+}
+
+static const char *spell_key(const struct collector *collector, uint64_t key, struct arena *arena)
+{
+    char text[SPELL_ROOM_NBYTES], *end;
+    if (collector->form == FORM_HEX)
+        end = text + snprintf(text, sizeof text, "%08llx", (unsigned long long)key);
+    else if (collector->form == FORM_DECIMAL)
+        end = collector->sign_flip ? spell_int64(text, (int64_t)key) : spell_uint64(text, key);
+    else if (collector->about->type == CTR_TYPE_FLOAT32)
+        end = spell_float32(text, (float)float64_of_bits(key));
+    else
+        end = spell_float64(text, float64_of_bits(key));
+    return arena_copy_string(arena, span_between(text, end));
+}
+
+static bool conclude_values(const struct collector *collector, struct arena *arena,
+                            struct column_summary *column)
+{
+    struct counted common[MAX_COMMON_VALUES];
+    sketch_conclude(&collector->sketch, column, common);
+    for (size_t i = 0; i < column->ncommon; i++) {
+        struct counted value = common[i];
+        column->common[i] =
+            (struct common_value){value.text ? arena_copy_string(arena, span_of(value.text))
+                                             : spell_key(collector, value.key, arena),
+                                  value.count, value.npositives, value.doubt};
+        if (!column->common[i].text)
+            return false;
+    }
+    if (!column->ndistinct || collector->form == FORM_TEXT)
+        return true;
+    bool is_float = collector->form == FORM_FLOAT;
+    column->min = spell_key(collector,
+                            is_float ? bits_of_float64(collector->numbers.min)
+                                     : collector->min_flipped ^ collector->sign_flip,
+                            arena);
+    column->max = spell_key(collector,
+                            is_float ? bits_of_float64(collector->numbers.max)
+                                     : collector->max_flipped ^ collector->sign_flip,
+                            arena);
+    return column->min && column->max;
+}
+
+enum ctr_status collector_conclude(struct collector *collector, struct arena *arena,
+                                   struct column_summary *column, struct ctr_error *error)
+{
+    struct grid *lengths = &collector->long_lengths;
+    measure_exact_counts(collector);
+    for (size_t length = 1; length < NSHORT_LENGTHS; length++)
+        grid_add_repeated(lengths, (double)length, collector->short_lengths[length]);
+    *column = (struct column_summary){
+        .name = arena_copy_string(arena, span_of(collector->about->name)),
+        .kind = kind_name(collector->about->kind),
+        .form = collector->form,
+        .is_list = kind_is_list(collector->about->kind),
+        .nrows = collector->nrows + lengths->count,
+        .npositives = collector->npositives,
+        .nvalues = collector->nvalues,
+        .nnot_finite = collector->nnot_finite,
+    };
+    bool is_done = column->name && !collector->sketch.failed &&
+                   conclude_values(collector, arena, column) &&
+                   grid_conclude(&collector->numbers, arena, &column->numbers) &&
+                   grid_conclude(lengths, arena, &column->lengths);
+    return is_done ? CTR_OK : FAIL_NO_MEMORY(error);
+}
+
+void collector_free(struct collector *collector)
+{
+    sketch_free(&collector->sketch);
+    grid_free(&collector->numbers);
+    grid_free(&collector->long_lengths);
+}
