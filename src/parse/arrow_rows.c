@@ -283,7 +283,6 @@ enum ctr_status arrow_take_rows(struct parser *parser, const struct arrow_loader
     const struct arrow_batch *batches = BUFFER_ITEMS(&loader->batches, const struct arrow_batch);
     size_t nbatches = BUFFER_COUNT(&loader->batches, struct arrow_batch), ntaken = 0;
     TRY(parser_begin(parser, loader->nrows, error));
-    arrow_tables_check(parser);
     while (!parser->has_stopped && ntaken < nbatches && take_by_columns(parser, &batches[ntaken]))
         ntaken++;
     if (!parser->has_stopped && ntaken < nbatches) {
@@ -291,6 +290,8 @@ enum ctr_status arrow_take_rows(struct parser *parser, const struct arrow_loader
         for (size_t i = 0; i < nbatches; i++)
             take_by_rows(parser, &batches[i]);
     }
+    parser->line = 0;
+    arrow_tables_check(parser, parser->builder.fragment->nrows);
     parser->line = parser->builder.fragment->nlines = loader->nrows;
     return CTR_OK;
 }

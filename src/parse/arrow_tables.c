@@ -2,7 +2,6 @@
 #include "parse/arrow_tables.h"
 
 #include "base/json_read.h"
-#include "parse/convert.h"
 #include "parse/row.h"
 #include "schema/stored_table.h"
 
@@ -63,30 +62,17 @@ static bool lies_outside(const struct column_spec *stored, const struct ctr_colu
             stored->offset + stored->size > kept->id_offset + kept->table_size);
 }
 
-static void refuse(struct parser *parser, const struct column_spec *stored, uint32_t index)
-{
-    const struct plan *plan = parser->setup->plan;
-    const struct ctr_column *kept = &plan->table.columns[index];
-    complain(&parser->complaint, parser->record,
-             "column %s has a table of %llu ids from %llu, where the first file has %llu from %llu",
-             text_show(span_of(stored->name)).text, (unsigned long long)stored->size,
-             (unsigned long long)stored->offset, (unsigned long long)kept->table_size,
-             (unsigned long long)kept->id_offset);
-    convert_propose(&parser->complaint,
-                    "make the files with the same rules; or, to join them as they are, add",
-                    plan->columns[index].spec, "size=N");
-    row_add_fault(parser, FAULT_STOPS);
-}
-
-void arrow_tables_check(struct parser *parser)
+void arrow_tables_check(struct parser *parser, uint32_t nrows)
 {
     const struct plan *plan = parser->setup->plan;
     for (size_t i = 0; !parser->has_stopped && i < parser->header->nfields; i++) {
         const struct column_spec *stored = &arrow_header_of(parser->header)->columns[i]->stored;
-        for (uint32_t use = BUFFER_ITEMS(&parser->field_columns, uint32_t)[i];
-             !parser->has_stopped && use != NO_COLUMN; use = plan->columns[use].next_use)
+        for (uint32_t use = BUFFER_ITEMS(&parser->field_columns, uint32_t)[i]; use != NO_COLUMN;
+             use = plan->columns[use].next_use)
             if (use < plan->table.ncolumns && stored_table_applies(plan->columns[use].spec) &&
-                lies_outside(stored, &plan->table.columns[use]))
-                refuse(parser, stored, use);
+                lies_outside(stored, &plan->table.columns[use])) {
+                row_add_note(parser, NOTE_OUTSIDE_TABLE, 0, nrows);
+                return;
+            }
     }
 }

@@ -19,7 +19,7 @@ CTR_MUST_USE enum ctr_status arrow_tables_read(const struct arrow_tables *tables
                                                struct arrow_column *columns,
                                                struct ctr_error *error);
 
-/* Stops the parser if its file states ids outside a table that was kept from another file. */
-void arrow_tables_check(struct parser *parser);
+/* Notes the block's rows if their file states ids outside a table kept from another file. */
+void arrow_tables_check(struct parser *parser, uint32_t nrows);
 
 #endif

@@ -8,6 +8,7 @@ enum note_kind {
     NOTE_ODD_WEIGHT,
     NOTE_ROWS_IN_QUOTES,
     NOTE_NOT_UTF8,
+    NOTE_OUTSIDE_TABLE,
     NCOUNTED_NOTES,
     NOTE_UNNAMED_FIELD = NCOUNTED_NOTES, /* these two come once a block, with a name */
     NOTE_MISSING_FIELD,

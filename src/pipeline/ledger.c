@@ -144,6 +144,9 @@ enum ctr_status ledger_close(const struct ledger *ledger, struct ctr_error *erro
         [NOTE_ODD_WEIGHT] = "rows read as label:weight, unlike the first; they may lack a label",
         [NOTE_ROWS_IN_QUOTES] = "quoted cells that seem to hold whole rows; look for a stray quote",
         [NOTE_NOT_UTF8] = "values that are not UTF-8, and were hashed as bytes",
+        [NOTE_OUTSIDE_TABLE] = ("rows from files whose stated id tables reach outside the first "
+                                "file's, so that the table sizes in the output's metadata do not "
+                                "cover them; set those with size="),
     };
     const struct ctr_reader_options *options = ledger->options;
     const struct ctr_reader_counts *counts = &ledger->counts;

@@ -469,11 +469,17 @@ def test_tables_that_are_stated_in_part_are_not_kept(change):
     assert tables_after(encode(changed))[1] == {}
 
 
-def test_a_later_file_with_a_larger_table_is_refused():
+def test_a_later_file_with_a_larger_table_is_warned_of_once():
     Path("1.arrows").write_bytes(file_with_tables())
     Path("2.arrows").write_bytes(file_with_tables("b mod=8"))
-    stderr = ctrbatch("1.arrows", "2.arrows", status=1).stderr
-    assert "2.arrows" in stderr
-    assert "b has a table of 8 ids from 10, where the first file has 7 from 10" in stderr
-    assert tables_after(b"", "2.arrows", "1.arrows")[1]["b"] == (8, 10)
-    assert tables_after(b"", "1.arrows", "2.arrows", "-c", "b size=18")[1]["b"] == (18, 0)
+    run, tables = tables_after(b"", "1.arrows", "2.arrows", "2.arrows")
+    assert (run.table.num_rows, tables["b"]) == (3, (7, 10))
+    assert run.stderr.count("metadata do not cover them") == 1
+    assert "size=: 2 (the first is at 2.arrows:1)" in run.stderr
+    for arguments, table in [
+        (["2.arrows", "1.arrows"], (8, 10)),
+        (["1.arrows", "2.arrows", "-c", "b size=18"], (18, 0)),
+    ]:
+        run, tables = tables_after(b"", *arguments)
+        assert tables["b"] == table
+        assert "do not cover" not in run.stderr
