@@ -146,9 +146,9 @@ has_counts_file() {
     output_has 'city=[3,2,2]'
 }
 
-@test "schema and check do not fit, so they take a pipe" {
+@test "schema, check and stats do not fit, so they take a pipe" {
     write_log
-    for command in check schema; do
+    for command in check stats schema; do
         expect_status 0 sh -c "cat log | ctrbatch $command -c 'city vocab' -c 'price zscore'"
     done
     cp "$stdout" printed
