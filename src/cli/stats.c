@@ -40,11 +40,20 @@ static enum view choose_view(struct settings *settings)
     return span_ends_with(path, SPAN(".html")) ? VIEW_PAGE : VIEW_TABLE;
 }
 
+/* A sketch is fetched into the cache once a batch, so short rows are worth larger batches. */
+static void size_batches(struct setup *setup)
+{
+    size_t row_nbytes = MAX(MAX(setup->line_nbytes, setup->plan.row_nbytes), 1);
+    setup->options.batch_size = CLAMP(4 * MIB / row_nbytes, 1024, 16384);
+}
+
 static enum ctr_status collect_once(struct stats *stats, bool *should_start_over,
                                     struct ctr_error *error)
 {
     struct run *run = &stats->run;
     *should_start_over = false;
+    if (!run->settings->reader.batch_size)
+        size_batches(&run->reader->setup);
     enum ctr_status status = stats_pass_open(&stats->pass, run->reader, &run->writer.tally, error);
     if (status == CTR_OK)
         status = run_pass(run, NULL, NULL, should_start_over, error);

@@ -171,8 +171,10 @@ static size_t drop_absent(const uint32_t *absent, size_t first_row, size_t nrows
     for (size_t done = 0, step; done < nrows; done += step) {
         size_t row = first_row + done;
         step = MIN(32 - row % 32, nrows - done);
-        for (uint32_t present = ~absent[row / 32] >> row % 32 & UINT32_MAX >> (32 - step); present;
-             present &= present - 1, count++) {
+        uint32_t present = ~absent[row / 32] >> row % 32;
+        if (step < 32)
+            present &= (UINT32_C(1) << step) - 1;
+        for (; present; present &= present - 1, count++) {
             size_t i = done + (size_t)__builtin_ctz(present);
             keys[count] = keys[i];
             are_positive[count] = labels[i];
@@ -302,8 +304,7 @@ static void add_lists(struct collector *collector, const struct labelled_rows *r
 
 void collector_add(struct collector *collector, const struct labelled_rows *rows, size_t nslices)
 {
-    struct chunk chunk;
-    chunk.count = 0;
+    struct chunk chunk = {0};
     for (size_t i = 0; i < nslices; i++) {
         if (collector->about->kind == CTR_KIND_TEXT)
             add_texts(collector, &rows[i], &chunk);

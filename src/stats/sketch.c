@@ -104,12 +104,12 @@ static void grow_table(struct sketch *sketch, bool has_texts)
         sketch->failed = true;
         return;
     }
-    for (size_t i = 0; i < sketch->nslots; i++) {
+    for (size_t i = 0; sketch->slots && i < sketch->nslots; i++) {
         if (!sketch->slots[i].count)
             continue;
         struct sketch_slot *slot = find_slot(slots, nslots, sketch->slots[i].key);
         *slot = sketch->slots[i];
-        if (texts)
+        if (texts && sketch->texts)
             texts[slot - slots] = sketch->texts[i];
     }
     memory_free(sketch->slots);

@@ -145,7 +145,8 @@ def test_estimates_keep_their_bounds(large):
 
 
 @pytest.mark.parametrize(
-    "options", ["-j 8", "-j 3 --block-size 7", "-j 8 -b 33 --block-size 100", "-j 2 --capacity 0"]
+    "options",
+    ["-j 8", "-j 3 -b 4096 --block-size 7", "-j 8 -b 33 --block-size 100", "-j 2 --capacity 0"],
 )
 def test_the_bytes_depend_on_the_input_alone(large, options):
     expected = ctrbatch("stats", "--json", "-j1", large).stdout
