@@ -2,6 +2,7 @@
 #include "cli/files.h"
 
 #include "base/read.h"
+#include "fit/stored.h"
 #include "output/sink.h"
 
 /* A file that exists; or else its folder, and its name there. */
@@ -47,6 +48,16 @@ static enum ctr_status refuse_shared(const char *path, const char *other, struct
                 strcmp(path, "-") == 0 ? "stdout" : path);
 }
 
+static bool is_fitted_file(const char *folder, const char *path)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    struct buffer inside = {0};
+    bool is_fitted =
+        stored_is_own_name(name) && are_same_file(stored_path(&inside, folder, name), path);
+    buffer_free(&inside);
+    return is_fitted;
+}
+
 static enum ctr_status refuse_input(const struct settings *settings, const struct file_list *inputs,
                                     const char *path, struct ctr_error *error)
 {
@@ -61,6 +72,8 @@ static enum ctr_status refuse_input(const struct settings *settings, const struc
     const char *against = settings->against_path;
     if (against && strcmp(against, "-") != 0 && are_same_file(against, path))
         name = against;
+    if (reader->fitted_path && is_fitted_file(reader->fitted_path, path))
+        name = path;
     if (!name)
         return CTR_OK;
     error_set(error, CTR_BAD_USAGE, 0, "%s is an input, and would be overwritten", name);

@@ -26,6 +26,11 @@ static void summarize(struct fit *fit, const struct fitted *fitted)
                       nvocabularies == 1 ? "y" : "ies", text_show_count(nids).text);
     if (nscaled)
         buffer_printf(&fit->summary, ", %zu scaled column%s", nscaled, text_plural(nscaled));
+    for (size_t i = 0; i < nscaled; i++)
+        if (!fitted_moments(fitted, i)->count)
+            listener_tell(&messages, CTR_LEVEL_WARNING,
+                          "column %s had no number to fit, and will pass unscaled",
+                          name_table_at(&fitted->scaled_names, i).at);
     if (!nvocabularies && !nscaled)
         listener_tell(&messages, CTR_LEVEL_WARNING,
                       "no rule has vocab, minmax or zscore, so %s holds only the schema",

@@ -228,6 +228,104 @@ SETTER(set_on_error)
     return CTR_OK;
 }
 
+SETTER(set_tail)
+{
+    (void)settings;
+    static const char *const words[] = {
+        [CTR_TAIL_KEEP] = "keep", [CTR_TAIL_DROP] = "drop", [CTR_TAIL_PAD] = "pad", NULL};
+    size_t index;
+    TRY(read_word(value, words, &index, error));
+    *(enum ctr_tail *)member = (enum ctr_tail)index;
+    return CTR_OK;
+}
+
+SETTER(set_epochs)
+{
+    settings->reader.has_epochs = true;
+    return set_count(settings, member, value, error);
+}
+
+static enum ctr_status read_part(const char *value, uint64_t *index, uint64_t *count,
+                                 struct ctr_error *error)
+{
+    struct span second = span_of(value), first;
+    struct whole k, n;
+    span_next_piece(&second, '/', &first);
+    if (!second.at || number_read_whole(first, &k) != NUMBER_OK ||
+        number_read_whole(second, &n) != NUMBER_OK || k.is_negative || n.is_negative ||
+        k.magnitude >= n.magnitude) {
+        error_set(error, CTR_BAD_USAGE, 0, "\"%s\" is not K/N with K below N", value);
+        return error_remedy(error, "count from 0: the parts of 8 are 0/8 to 7/8");
+    }
+    *index = k.magnitude;
+    *count = n.magnitude;
+    return CTR_OK;
+}
+
+SETTER(set_slice)
+{
+    return read_part(value, member, &settings->reader.nslices, error);
+}
+
+SETTER(set_rank)
+{
+    return read_part(value, member, &settings->reader.nranks, error);
+}
+
+static enum ctr_status read_rate(struct span text, double *rate, struct ctr_error *error)
+{
+    bool is_percent = span_ends_with(text, SPAN("%"));
+    if (number_read_float64(span_at(text.at, text.nbytes - is_percent), '.', rate) == NUMBER_OK) {
+        *rate /= is_percent ? 100 : 1;
+        if (*rate > 0 && *rate <= 1)
+            return CTR_OK;
+    }
+    error_set(error, CTR_BAD_USAGE, 0, "\"%s\" is not a rate above 0 and up to 1",
+              text_show(text).text);
+    return error_remedy(error, "write 0.1, or 10%%, for a tenth");
+}
+
+SETTER(set_rate)
+{
+    (void)settings;
+    return read_rate(span_of(value), member, error);
+}
+
+/* It becomes a folder, which readers would pass over if it began with a dot or an underscore. */
+static bool can_name_split(const struct division *division, struct span name)
+{
+    for (size_t i = 0; i < division->nsplits; i++)
+        if (text_equal_ignoring_case(name, span_of(division->splits[i].name)))
+            return false;
+    return name.nbytes && name.nbytes <= MAX_SPLIT_NAME_NBYTES && text_is_printable(name) &&
+           !span_find(name, '/') && !strchr("._ ", name.at[0]);
+}
+
+SETTER(set_splits)
+{
+    (void)settings;
+    struct division *division = member;
+    double total = 0;
+    division->nsplits = 0;
+    for (struct span rest = span_of(value), share, name; span_next_piece(&rest, ',', &share);) {
+        span_next_piece(&share, '=', &name);
+        if (!share.at || !can_name_split(division, name) || division->nsplits == MAX_SPLITS) {
+            error_set(error, CTR_BAD_USAGE, 0,
+                      "\"%s\" is not a list of up to %d different NAME=SHARE", value, MAX_SPLITS);
+            return error_remedy(error, "write train=0.9,test=0.1");
+        }
+        struct split *split = &division->splits[division->nsplits++];
+        *split = (struct split){0};
+        memcpy(split->name, name.at, name.nbytes);
+        TRY(read_rate(share, &split->share, error));
+        total += split->share;
+    }
+    if (fabs(total - 1) < 1e-9)
+        return CTR_OK;
+    error_set(error, CTR_BAD_USAGE, 0, "the shares make %g, not 1", total);
+    return error_remedy(error, "every row goes to one split; to keep only some rows, add --sample");
+}
+
 SETTER(set_max_errors)
 {
     struct ctr_reader_options *reader = &settings->reader;
@@ -264,6 +362,7 @@ static const struct cli_option options[] = {
     {"header", 0, NULL, GROUP_INPUT, 0, "each file starts with the names of its columns", SETS(set_header, reader.header)},
     {"no-header", 0, NULL, GROUP_INPUT, 0, "no file does", SETS(set_no_header, reader.header)},
     {"open-with", 0, "CMD", GROUP_INPUT, 0, "read each name through a shell command, as \"$1\"", SETS(set_text, reader.open_with)},
+    {"interleave", 0, "K", GROUP_INPUT, 0, "take 1,024 rows in turn from K files, which inflate at once", SETS(set_positive_size, reader.interleave)},
 
     {"slots", 's', "NAMES", GROUP_COLUMNS, 0, "keep these, in this order, after the labels", SETS(set_names, reader.slots)},
     {"label", 0, "NAMES", GROUP_COLUMNS, 0, "the label columns", SETS(set_names, reader.labels)},
@@ -280,16 +379,32 @@ static const struct cli_option options[] = {
     {"threads", 'j', "N", GROUP_PIPELINE, 0, "parser threads; default 0, one for each CPU", SETS(set_size, reader.nthreads)},
     {"block-size", 0, "N", GROUP_PIPELINE, 0, "at most N lines go to a parser at once", SETS(set_positive_size, reader.block_size)},
     {"capacity", 0, "N", GROUP_PIPELINE, 0, "batches that may wait for the writer", SETS(set_capacity, reader.capacity)},
-    {"memory", 0, "SIZE", GROUP_PIPELINE, 0, "for fitting; past it, the work goes to disk", SETS(set_nbytes, reader.memory_nbytes)},
-    {"temp-dir", 0, "DIR", GROUP_PIPELINE, 0, "where; default TMPDIR", SETS(set_text, reader.temp_dir)},
+    {"memory", 0, "SIZE", GROUP_PIPELINE, 0, "for shuffling, fitting and reading ahead", SETS(set_nbytes, reader.memory_nbytes)},
+    {"temp-dir", 0, "DIR", GROUP_PIPELINE, 0, "where they spill past that; default TMPDIR", SETS(set_text, reader.temp_dir)},
     {"timeout", 0, "SECONDS", GROUP_PIPELINE, 0, "fail if the input yields nothing for this long", SETS(set_seconds, reader.timeout_seconds)},
     {"speed-test", 0, "N", GROUP_PIPELINE, CONVERT, "write the first batch N times, to time the consumer", SETS(set_positive_count, reader.nreplays)},
 
+    {"slice", 0, "K/N", GROUP_ROWS, PASSES, "read only the Kth of N shares of the input, from 0", SETS(set_slice, reader.slice)},
+    {"sample", 0, "RATE", GROUP_ROWS, PASSES, "keep this share of the rows", SETS(set_rate, reader.sample_rate)},
+    {"keep-negatives", 0, "RATE", GROUP_ROWS, PASSES, "and of those whose label is 0 or less", SETS(set_rate, reader.negative_rate)},
+    {"reweight", 0, NULL, GROUP_ROWS, CONVERT | HEAD, "undo those rates in a weight column", SETS(set_flag, reader.reweights)},
+    {"split", 0, "NAME=SHARE,...", GROUP_ROWS, CONVERT, "deal the rows to a sub-folder for each name", SETS(set_splits, division)},
+    {"split-by", 0, "COLUMN", GROUP_ROWS, CONVERT, "and keep equal values of this column together", SETS(set_text, division.split_by)},
+    {"shuffle", 0, NULL, GROUP_ROWS, CONVERT | HEAD, "shuffle all rows, on disk past --memory", SETS(set_flag, reader.shuffles)},
+    {"shuffle-window", 0, "N", GROUP_ROWS, CONVERT | HEAD, "shuffle the files, and then each N rows", SETS(set_positive_count, reader.shuffle_window)},
+    {"seed", 0, "N", GROUP_ROWS, PASSES, "of samples, splits and shuffles; default 0", SETS(set_count, reader.seed)},
+    {"epochs", 0, "N", GROUP_ROWS, CONVERT, "go through the input N times; 0 is for ever", SETS(set_epochs, reader.nepochs)},
     {"skip", 0, "N", GROUP_ROWS, PASSES, "leave out the first N rows", SETS(set_count, reader.nskipped_rows)},
     {"limit", 'n', "N", GROUP_ROWS, PASSES, "stop after N rows", SETS(set_limit, reader.limit)},
+    {"rank", 0, "K/N", GROUP_ROWS, CONVERT, "write batches K, K+N, K+2N..., from 0", SETS(set_rank, reader.rank)},
+    {"tail", 0, "WHAT", GROUP_ROWS, CONVERT, "keep (default), drop or pad an incomplete last round", SETS(set_tail, reader.tail)},
 
     {"output", 'o', "PATH", GROUP_OUTPUT, CONVERT | SCHEMA | STATS | FIT, "write here; default stdout", SETS(set_text, output.path)},
     {"to", 't', "FORMAT", GROUP_OUTPUT, CONVERT, "the output format; default by the extension, else arrow", SETS(set_text, output.format)},
+    {"rows-per-file", 0, "N", GROUP_OUTPUT, CONVERT, "divide a folder, -o DIR/, into parts of N rows", SETS(set_positive_count, division.rows_per_file)},
+    {"per-file", 0, NULL, GROUP_OUTPUT, CONVERT, "or into one output for each input", SETS(set_flag, division.is_per_file)},
+    {"shards", 0, "N", GROUP_OUTPUT, CONVERT, "or into the parts of N ranks", SETS(set_positive_count, division.nshards)},
+    {"resume", 0, NULL, GROUP_OUTPUT, CONVERT, "keep the folder's finished parts, and write the rest", SETS(set_flag, resumes)},
     {"layout", 0, "NAME", GROUP_OUTPUT, CONVERT, "Arrow as columns (default), or packed for TorchRec", SETS(set_layout, output.layout)},
     {"compress", 0, "NAME", GROUP_OUTPUT, CONVERT, "zstd, snappy, gzip or none, where the format allows", SETS(set_codec, output.codec)},
     {"force", 'f', NULL, GROUP_OUTPUT, CONVERT | SCHEMA | CHECK | STATS | FIT, "replace files that exist", SETS(set_flag, output.force)},

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "ctrbatch/reader.h"
 #include "output/output.h"
+#include "pipeline/division.h"
 
 enum command {
     COMMAND_CONVERT,
@@ -22,6 +23,8 @@ struct settings {
     struct output_options output;
     const char *rejects_path;
     const char *report_path;
+    struct division division;
+    bool resumes;
     bool merges;
     bool wants_json;
     const char *html_path, *against_path;

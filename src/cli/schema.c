@@ -3,6 +3,7 @@
 #include "cli/files.h"
 #include "cli/messages.h"
 #include "cli/run.h"
+#include "fit/folder.h"
 #include "schema/presets.h"
 
 static enum ctr_status print_schema(struct run *run, struct ctr_error *error)
@@ -27,17 +28,32 @@ static enum ctr_status print_schema(struct run *run, struct ctr_error *error)
     return files_write_text(output->path, output->force, &text, error);
 }
 
-static enum ctr_status print_preset(const struct settings *settings, struct ctr_error *error)
+static enum ctr_status read_fitted_schema(const char *path, struct buffer *text,
+                                          struct ctr_error *error)
+{
+    struct fitted fitted = {0};
+    enum ctr_status status = folder_load(&fitted, path, error);
+    if (status == CTR_OK)
+        status = folder_read_rules(&fitted, true, text, error);
+    fitted_free(&fitted);
+    return status;
+}
+
+static enum ctr_status print_given(const struct settings *settings, struct ctr_error *error)
 {
     const struct ctr_reader_options *options = &settings->reader;
     struct buffer text = {0};
     if (options->nrules || options->modulus || options->slots || options->labels ||
-        options->has_no_label || options->id_type || options->fill_empty || options->schema_path) {
-        error_set(error, CTR_BAD_USAGE, 0, "with no input, a preset is printed as it is");
+        options->has_no_label || options->id_type || options->fill_empty || options->schema_path ||
+        (options->preset && options->fitted_path)) {
+        error_set(error, CTR_BAD_USAGE, 0, "with no input, a %s is printed as it is",
+                  options->preset ? "preset" : "fitted schema");
         return error_remedy(error,
                             "to see it with other column options, name a file, or - for stdin");
     }
-    enum ctr_status status = preset_text(options->preset, &text, error);
+    enum ctr_status status = options->preset
+                                 ? preset_text(options->preset, &text, error)
+                                 : read_fitted_schema(options->fitted_path, &text, error);
     if (status == CTR_OK)
         return files_write_text(settings->output.path, settings->output.force, &text, error);
     buffer_free(&text);
@@ -46,8 +62,9 @@ static enum ctr_status print_preset(const struct settings *settings, struct ctr_
 
 enum ctr_status command_schema(struct settings *settings, struct ctr_error *error)
 {
-    if (settings->reader.preset && !settings->reader.npaths && !settings->reader.nlists)
-        return print_preset(settings, error);
+    const struct ctr_reader_options *options = &settings->reader;
+    if ((options->preset || options->fitted_path) && !options->npaths && !options->nlists)
+        return print_given(settings, error);
     struct run run = {.settings = settings};
     enum ctr_status status = print_schema(&run, error);
     run_close(&run);

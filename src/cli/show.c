@@ -24,7 +24,9 @@ void show_kind(const struct ctr_column *column, const struct column_spec *spec, 
     buffer_printf(out, "%s", kind_name(column->kind));
     if (column->dim)
         buffer_printf(out, "[%u]", column->dim);
-    if (kind_is_id(column->kind) && (spec->hash || spec->is_hex))
+    if (kind_is_id(column->kind) && spec->vocabulary.is_used)
+        buffer_printf(out, " vocab");
+    else if (kind_is_id(column->kind) && (spec->hash || spec->is_hex))
         buffer_printf(out, spec->hash ? " hashed" : " hex");
     if (column->type != CTR_TYPE_FLOAT32 && column->type != CTR_TYPE_INT64 &&
         column->type != CTR_TYPE_UTF8)

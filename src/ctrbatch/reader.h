@@ -92,6 +92,18 @@ struct ctr_reader_options {
     const char *fitted_path;
     size_t memory_nbytes;
     const char *temp_dir;
+
+    size_t interleave;
+    uint64_t slice, nslices;           /* K/N; N is 0 for all */
+    double sample_rate, negative_rate; /* 0 for all */
+    bool reweights;
+    bool shuffles;
+    uint64_t shuffle_window;
+    uint64_t seed;
+    bool has_epochs; /* so that 0 can mean for ever */
+    uint64_t nepochs;
+    uint64_t rank, nranks; /* as for slices */
+    enum ctr_tail tail;
 };
 
 struct ctr_batch {
@@ -109,6 +121,7 @@ struct ctr_reader_counts {
     uint64_t batches;
     uint64_t text_nbytes;   /* after decompression */
     uint64_t stored_nbytes; /* before it */
+    uint64_t rows_padded;   /* not among rows_batched */
 };
 
 struct ctr_reader;

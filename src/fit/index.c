@@ -6,8 +6,6 @@
 #include "base/number.h"
 #include "base/words.h"
 
-#define FIRST_WORDS "ctrbatch fitted "
-
 enum { FITTED_VERSION = 1 };
 
 struct member {
@@ -59,7 +57,7 @@ static void print_members(const struct member *member, const void *owner, struct
 
 void index_print(const struct fitted *fitted, struct buffer *out)
 {
-    buffer_printf(out, FIRST_WORDS "%d\nfit", FITTED_VERSION);
+    buffer_printf(out, INDEX_FIRST_WORDS "%d\nfit", FITTED_VERSION);
     print_members(fit_members, fitted, out);
     for (size_t i = 0; i < fitted_nscaled(fitted); i++) {
         buffer_printf(out, "moments ");
@@ -162,8 +160,8 @@ enum ctr_status index_read(struct fitted *fitted, struct span text, const char *
     struct span rest = text, line;
     uint64_t version;
     span_next_piece(&rest, '\n', &line);
-    if (!span_starts_with(line, SPAN(FIRST_WORDS)) ||
-        !read_count(span_after(line, SPAN(FIRST_WORDS).nbytes), &version))
+    if (!span_starts_with(line, SPAN(INDEX_FIRST_WORDS)) ||
+        !read_count(span_after(line, SPAN(INDEX_FIRST_WORDS).nbytes), &version))
         return vocabulary_fail_damaged(path, error);
     if (version > FITTED_VERSION) {
         error_set(error, CTR_BAD_DATA, 0,

@@ -5,6 +5,8 @@
 
 #include "schema/fitted.h"
 
+#define INDEX_FIRST_WORDS "ctrbatch fitted "
+
 void index_print(const struct fitted *fitted, struct buffer *out);
 
 /* Into a `fitted` that has only its path. */

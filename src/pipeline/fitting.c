@@ -77,11 +77,12 @@ enum ctr_status fitting_if_needed(const struct writer *writer, struct ctr_error 
     if (!setup->schema.needs_fitting)
         return CTR_OK;
     if (!inputs_can_be_read_again(&setup->inputs)) {
-        error_set(
-            error, CTR_BAD_USAGE, 0,
-            "vocab, minmax and zscore need a pass of their own, and a pipe cannot be read twice");
-        return error_remedy(error,
-                            "run ctrbatch fit -o DIR/ with these rules, then give --fitted DIR/");
+        error_set(error, CTR_BAD_USAGE, 0,
+                  "vocab, minmax and zscore need a pass of their own, and stdin or a pipe cannot "
+                  "be read twice");
+        return error_remedy(
+            error,
+            "name the file; or run ctrbatch fit -o DIR/ with these rules, then give --fitted DIR/");
     }
     struct ctr_reader_options options = setup->options;
     bool marks_absent = setup->parse.marks_absent;

@@ -3,6 +3,7 @@
 #ifndef PIPELINE_PARCEL_H
 #define PIPELINE_PARCEL_H
 
+#include "pipeline/division.h"
 #include "pipeline/sequencer.h"
 #include "pipeline/worker.h"
 
@@ -33,6 +34,13 @@ struct parcel {
     const struct packing *packing;
     struct cuts cuts;
     uint64_t first_row;
+
+    struct route route;
+    uint64_t nrows, npadded_rows, nbatches; /* the rows are without the padding */
+    bool is_encoded;                        /* not if it has no batch, or if its part is finished */
+    bool ends_part;
+    bool ends_input; /* with `is_per_file`: all its parts have ended, and these are its counts */
+    struct ctr_reader_counts input_counts;
     size_t nbytes; /* of its batches in memory; counted only for a group */
     struct ctr_future *future;
     struct encoded *encoded;

@@ -5,6 +5,7 @@
 #include "base/read.h"
 #include "base/words.h"
 #include "fit/folder.h"
+#include "fit/stored.h"
 #include "parse/format.h"
 #include "schema/paddle_proto.h"
 #include "schema/presets.h"
@@ -58,6 +59,13 @@ static enum ctr_status read_schema_file(struct request *request,
                        : options->schema_path ? options->schema_path
                                               : options->fitted_path;
     struct buffer contents = {0};
+    if (options->fitted_path) {
+        stored_path(&contents, path, SCHEMA_NAME);
+        path = contents.failed ? NULL : arena_copy_string(&request->arena, buffer_span(&contents));
+        buffer_free(&contents);
+    }
+    if (!path)
+        return FAIL_NO_MEMORY(error);
     enum ctr_status status = get_schema_text(request, options, &contents, error);
     struct span text = buffer_span(&contents);
     if (status == CTR_OK)

@@ -4,6 +4,7 @@
 
 #include "base/cpu.h"
 #include "base/spill.h"
+#include "fit/index.h"
 #include "pipeline/sample.h"
 #include "schema/infer.h"
 #include "schema/print.h"
@@ -174,6 +175,12 @@ static enum ctr_status detect(struct setup *setup, struct sample *sample, struct
                               setup->options.has_no_label || request->choice.has_no_label,
                           .schema_names = &request->file_fields};
     bool has_more = sample_fill_probe(sample, QUICK_PROBE_NBYTES, &probe);
+    if (span_starts_with(probe.first_text, SPAN(INDEX_FIRST_WORDS))) {
+        error_set(error, CTR_BAD_USAGE, 0, "%s is of a fitted folder, and no log",
+                  sample_first_name(sample));
+        return error_remedy(
+            error, "use such a folder with --fitted DIR, or join several with fit --merge");
+    }
     TRY(buffer_check(&sample->lines, error));
     /* A schema saved from text also serves for the Arrow that was made with it. */
     if (probe.is_binary && !setup->options.format)

@@ -5,11 +5,13 @@
 #include "input/block.h"
 #include "parse/header_book.h"
 #include "parse/parser.h"
+#include "pipeline/division.h"
 #include "pipeline/inputs.h"
 #include "pipeline/request.h"
 
 struct setup {
     struct ctr_reader_options options; /* with the defaults filled in */
+    struct division division;          /* set it before the sample is read */
     struct request request;
     struct inputs inputs;
     struct dialect dialect;

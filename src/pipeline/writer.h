@@ -7,6 +7,9 @@
 struct writer {
     struct ctr_reader *reader;
     struct output *output; /* NULL to drain the pass for its counts alone */
+    /* In place of `output`, for a division: takes each parcel, in order, on the writer's thread. */
+    enum ctr_status (*deliver)(void *context, const struct parcel *parcel, struct ctr_error *error);
+    void *deliver_context;
     struct tally tally;
     void (*tick)(void *context); /* called now and then on the calling thread; may be NULL */
     void *tick_context;

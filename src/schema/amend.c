@@ -200,13 +200,14 @@ static enum ctr_status apply_cross(struct schema *schema, const struct rule_set 
     return change(schema, rules, rule, index, error);
 }
 
-/* Bins already make a table, so `@ids mod=N` leaves such a column alone, as --mod does. */
+/* As --mod does, `@ids mod=N` leaves alone what bins have made a table; and `@ids vocab` leaves the
+ * ids that are no features, of which rare ones must not become one. */
 static bool passes_over(const struct rule *rule, const struct pattern *glob,
                         const struct column_spec *spec)
 {
-    bool may = glob->form == PATTERN_ALL_IDS && spec->bins && !rule->has_kind;
-    for (size_t i = 0; may && i < rule->noptions; i++)
-        if (!spec_takes_option(spec, rule->options[i].name))
+    for (size_t i = 0; glob->form == PATTERN_ALL_IDS && !rule->has_kind && i < rule->noptions; i++)
+        if (spec->bins ? !spec_takes_option(spec, rule->options[i].name)
+                       : spec_is_bookkeeping(spec) && strcmp(rule->options[i].name, "vocab") == 0)
             return true;
     return false;
 }

@@ -191,8 +191,7 @@ static enum ctr_status finish_columns(struct schema *schema, struct ctr_error *e
         if (!schema_column_is_kept(column) && !column->is_crossed)
             continue;
         if (request->modulus && kind_is_id(spec->kind) && !spec->modulus &&
-            !spec->vocabulary.is_used && strcmp(spec->name, "qid") != 0 &&
-            strcmp(spec->name, "show") != 0) {
+            !spec->vocabulary.is_used && !spec_is_bookkeeping(spec)) {
             spec_set_modulus(spec, request->modulus);
             spec->size = 0;
         }

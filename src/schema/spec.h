@@ -85,6 +85,11 @@ static inline const char *spec_vocabulary_name(const struct column_spec *spec)
     return use->shared ? use->shared : use->fitted_name ? use->fitted_name : spec->name;
 }
 
+static inline bool spec_is_bookkeeping(const struct column_spec *spec)
+{
+    return strcmp(spec->name, "qid") == 0 || strcmp(spec->name, "show") == 0;
+}
+
 /* The index of the minmax or zscore that lacks its constants; else `nsteps`. */
 size_t spec_unfitted_step(const struct column_spec *spec);
 CTR_MUST_USE enum ctr_status spec_set_constants(struct step *step, const char *value,
