@@ -34,25 +34,47 @@ void memory_free(void *memory)
     free(memory);
 }
 
-#define MIN_MAPPED_NBYTES MIB
+#define MIN_MAPPED_NBYTES (256 * KIB)
+#define HUGE_PAGE_NBYTES (2 * MIB)
+
+enum { LINE_NBYTES = 64, MAX_PAGE_NBYTES = 1 << 16 };
+
+/* The byte before the lines says how far they are from the allocation's start. */
+static void *allocate_lines(size_t nbytes)
+{
+    unsigned char *start = memory_zeroed(nbytes + LINE_NBYTES, 1);
+    if (!start)
+        return NULL;
+    size_t distance = LINE_NBYTES - (uintptr_t)start % LINE_NBYTES;
+    start[distance - 1] = (unsigned char)distance;
+    return start + distance;
+}
 
 void *memory_pages(size_t nbytes)
 {
     if (nbytes < MIN_MAPPED_NBYTES)
-        return memory_zeroed(nbytes, 1);
-    void *memory = mmap(NULL, nbytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
+        return allocate_lines(nbytes);
+    /* Only whole, aligned stretches can be huge pages; so map more, and trim it. */
+    nbytes = ROUND_UP(nbytes, MAX_PAGE_NBYTES);
+    char *start = mmap(NULL, nbytes + HUGE_PAGE_NBYTES, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED)
         return NULL;
-    madvise(memory, nbytes, MADV_HUGEPAGE);
-    return memory;
+    size_t before = -(uintptr_t)start % HUGE_PAGE_NBYTES;
+    if (before)
+        munmap(start, before);
+    munmap(start + before + nbytes, HUGE_PAGE_NBYTES - before);
+    madvise(start + before, nbytes, MADV_HUGEPAGE);
+    return start + before;
 }
 
 void memory_free_pages(void *memory, size_t nbytes)
 {
-    if (nbytes < MIN_MAPPED_NBYTES)
-        memory_free(memory);
-    else if (memory)
-        munmap(memory, nbytes);
+    unsigned char *lines = memory;
+    if (lines && nbytes < MIN_MAPPED_NBYTES)
+        memory_free(lines - lines[-1]);
+    else if (lines)
+        munmap(lines, ROUND_UP(nbytes, MAX_PAGE_NBYTES));
 }
 
 struct arena_chunk {

@@ -12,8 +12,8 @@ void *memory_resize(void *memory, size_t nbytes); /* NULL starts; a failure keep
 char *memory_copy_string(struct span text);
 void memory_free(void *memory);
 
-/* Zeroed, for a large table: on huge pages where it can be, and given back to the system at once.
- */
+/* Zeroed, and aligned to a cache line, for a table. A large one is on huge pages where it can be,
+ * and is given back to the system at once. */
 void *memory_pages(size_t nbytes);
 void memory_free_pages(void *memory, size_t nbytes);
 

@@ -12,7 +12,8 @@ struct fitted_column {
 };
 
 struct vocabulary_share {
-    struct counter counter;
+    struct narrow_counter narrow;
+    struct counter counter; /* for the other keys */
     struct buffer runs;
     uint64_t nmissing_rows;
 };
@@ -88,6 +89,7 @@ enum ctr_status fitter_open(struct fitter *fitter, const struct plan *plan, size
                             struct ctr_error *error)
 {
     *fitter = (struct fitter){.plan = plan, .fitted = fitted, .room = *room};
+    bool uses_avx2 = transform_may_use_avx2();
     TRY(list_columns(fitter, error));
     if (!(fitter->shares = memory_zeroed(nworkers, sizeof *fitter->shares)))
         return FAIL_NO_MEMORY(error);
@@ -103,33 +105,41 @@ enum ctr_status fitter_open(struct fitter *fitter, const struct plan *plan, size
             const struct vocabulary_options *options = &fitted_vocabulary(fitted, i)->options;
             share->vocabularies[i].counter = (struct counter){
                 .has_texts = options->keys == KEYS_TEXT, .has_places = options->is_first_seen};
+            share->vocabularies[i].narrow.uses_avx2 = uses_avx2;
         }
     }
     return CTR_OK;
 }
 
+static size_t held_by(const struct vocabulary_share *own)
+{
+    return narrow_nbytes(&own->narrow) + counter_nbytes(&own->counter);
+}
+
 static enum ctr_status spill_counts(struct share *share, struct vocabulary_share *own,
                                     struct ctr_error *error)
 {
-    share->held_nbytes -= counter_nbytes(&own->counter);
+    share->held_nbytes -= held_by(own);
+    TRY(narrow_empty(&own->narrow, &share->spill, &own->runs, error));
     return counter_empty(&own->counter, &share->spill, &own->runs, error);
 }
 
 /* Each vocabulary is allowed a little, or spills would be many, and free next to nothing. */
-static enum ctr_status make_room_for(const struct fitter *fitter, struct share *share,
-                                     struct counter *counter, struct ctr_error *error)
+static bool can_hold(const struct fitter *fitter, const struct share *share, size_t more_nbytes)
 {
     size_t limit = MAX(fitter->room.memory_nbytes / fitter->nshares, MIN_SHARE_NBYTES);
-    limit = MAX(limit, fitted_nvocabularies(fitter->fitted) * 16 * KIB);
-    while (share->held_nbytes + (counter_room(counter) ? 0 : counter_grown_nbytes(counter)) >
-           limit) {
-        struct vocabulary_share *largest = share->vocabularies;
-        for (size_t i = 1; i < fitted_nvocabularies(fitter->fitted); i++)
-            if (counter_nbytes(&share->vocabularies[i].counter) > counter_nbytes(&largest->counter))
-                largest = &share->vocabularies[i];
-        TRY(spill_counts(share, largest, error));
-    }
-    return CTR_OK;
+    return share->held_nbytes + more_nbytes <=
+           MAX(limit, fitted_nvocabularies(fitter->fitted) * 16 * KIB);
+}
+
+static enum ctr_status spill_largest(const struct fitter *fitter, struct share *share,
+                                     struct ctr_error *error)
+{
+    struct vocabulary_share *largest = share->vocabularies;
+    for (size_t i = 1; i < fitted_nvocabularies(fitter->fitted); i++)
+        if (held_by(&share->vocabularies[i]) > held_by(largest))
+            largest = &share->vocabularies[i];
+    return spill_counts(share, largest, error);
 }
 
 static enum ctr_status count_keys(const struct fitter *fitter, struct share *share,
@@ -138,7 +148,8 @@ static enum ctr_status count_keys(const struct fitter *fitter, struct share *sha
 {
     const uint64_t *places = BUFFER_ITEMS(&share->places, const uint64_t);
     for (size_t first = 0, count; first < nkeys; first += count) {
-        TRY(make_room_for(fitter, share, counter, error));
+        while (!can_hold(fitter, share, counter_room(counter) ? 0 : counter_grown_nbytes(counter)))
+            TRY(spill_largest(fitter, share, error));
         share->held_nbytes -= counter_nbytes(counter);
         if (!counter_room(counter))
             TRY(counter_grow(counter, error));
@@ -146,6 +157,36 @@ static enum ctr_status count_keys(const struct fitter *fitter, struct share *sha
         TRY(counter_add(counter, keys + first, counter->has_places ? places + first : NULL, &count,
                         error));
         share->held_nbytes += counter_nbytes(counter);
+    }
+    return CTR_OK;
+}
+
+static enum ctr_status grow_narrow(const struct fitter *fitter, struct share *share,
+                                   struct narrow_counter *narrow, struct ctr_error *error)
+{
+    while (!can_hold(fitter, share, narrow_grown_nbytes(narrow)))
+        TRY(spill_largest(fitter, share, error));
+    share->held_nbytes -= narrow_nbytes(narrow);
+    TRY(narrow_grow(narrow, error));
+    share->held_nbytes += narrow_nbytes(narrow);
+    return CTR_OK;
+}
+
+static enum ctr_status count_numbers(const struct fitter *fitter, struct share *share,
+                                     struct vocabulary_share *own, const uint64_t *keys,
+                                     size_t nkeys, struct ctr_error *error)
+{
+    struct leftovers left;
+    for (size_t first = 0; first < nkeys; first += NARROW_STRETCH) {
+        if (narrow_is_spent(&own->narrow))
+            TRY(spill_counts(share, own, error));
+        narrow_count_known(&own->narrow, keys + first, MIN(nkeys - first, NARROW_STRETCH), &left);
+        while (left.nhashes) {
+            if (!narrow_has_room(&own->narrow))
+                TRY(grow_narrow(fitter, share, &own->narrow, error));
+            narrow_count_rest(&own->narrow, &left);
+        }
+        TRY(count_keys(fitter, share, &own->counter, left.wide, left.nwide, error));
     }
     return CTR_OK;
 }
@@ -196,6 +237,8 @@ static enum ctr_status count_slice(const struct fitter *fitter, struct share *sh
     }
     struct vocabulary_share *own = &share->vocabularies[column->entry];
     own->nmissing_rows += fragment_count_absent(fragment, slice, column->column);
+    if (!own->counter.has_places && !own->counter.has_texts)
+        return count_numbers(fitter, share, own, (const uint64_t *)values + start, count, error);
     if (own->counter.has_places)
         TRY(list_places(fitter, column, slice, first_row, &share->places, error));
     return count_keys(fitter, share, &own->counter, (const uint64_t *)values + start, count, error);
@@ -254,14 +297,15 @@ static enum ctr_status collect_runs(const struct fitter *fitter, size_t vocabula
         /* Spilled runs own no memory, so they can simply be copied. */
         buffer_append_span(runs, buffer_span(&own->runs));
         TRY(buffer_check(runs, error));
+        TRY(narrow_empty(&own->narrow, NULL, runs, error));
         TRY(counter_empty(&own->counter, NULL, runs, error));
     }
     return CTR_OK;
 }
 
-enum ctr_status fitter_number(void *context, size_t vocabulary, struct ctr_error *error)
+static enum ctr_status number_runs(const struct fitter *fitter, size_t vocabulary,
+                                   struct ctr_error *error)
 {
-    const struct fitter *fitter = context;
     struct buffer runs = {0};
     enum ctr_status status = collect_runs(fitter, vocabulary, &runs, error);
     if (status == CTR_OK)
@@ -271,11 +315,33 @@ enum ctr_status fitter_number(void *context, size_t vocabulary, struct ctr_error
     return status;
 }
 
+enum ctr_status fitter_number(void *context, size_t vocabulary, struct ctr_error *error)
+{
+    const struct fitter *fitter = context;
+    struct narrow_totals totals = {0};
+    bool has_others = false;
+    for (size_t i = 0; i < fitter->nshares; i++) {
+        const struct vocabulary_share *own = &fitter->shares[i].vocabularies[vocabulary];
+        narrow_totals_add(&totals, &own->narrow);
+        has_others |= own->runs.nbytes || own->counter.nused;
+    }
+    enum ctr_status status =
+        has_others || !narrow_totals_fit(&totals)
+            ? number_runs(fitter, vocabulary, error)
+            : numbering_run_narrow(fitted_vocabulary(fitter->fitted, vocabulary), vocabulary,
+                                   &totals, &fitter->room, error);
+    narrow_totals_free(&totals);
+    for (size_t i = 0; i < fitter->nshares; i++)
+        narrow_free(&fitter->shares[i].vocabularies[vocabulary].narrow);
+    return status;
+}
+
 void fitter_close(struct fitter *fitter)
 {
     for (size_t worker = 0; worker < fitter->nshares; worker++) {
         struct share *share = &fitter->shares[worker];
         for (size_t i = 0; share->vocabularies && i < fitted_nvocabularies(fitter->fitted); i++) {
+            narrow_free(&share->vocabularies[i].narrow);
             counter_free(&share->vocabularies[i].counter);
             runs_free(&share->vocabularies[i].runs);
         }

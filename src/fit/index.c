@@ -35,6 +35,7 @@ static const struct member vocabulary_members[] = {
     {"unknown-values", OF_VOCABULARY(nunknown_values)},
     {"hex", OF_VOCABULARY(is_hex)},
     {"words", OF_VOCABULARY(has_words)},
+    {"narrow", OF_VOCABULARY(is_narrow)},
     {"text-bytes", OF_VOCABULARY(texts_nbytes)},
     {"homes", OF_VOCABULARY(nhomes)},
     {"slots", OF_VOCABULARY(nslots)},

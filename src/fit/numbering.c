@@ -5,7 +5,7 @@
 #include "base/spell.h"
 #include "fit/sorter.h"
 #include "fit/stored.h"
-#include "schema/key.h"
+#include "schema/bucket.h"
 
 #define SIGN_BIT ((uint64_t)1 << 63)
 
@@ -13,10 +13,13 @@ enum { MAX_IDS = INT32_MAX, NSHARES = 3 /* the merger and the sorters that are i
 
 struct numbering {
     struct vocabulary *vocabulary;
+    const struct buffer *runs; /* or else: */
+    struct narrow_totals *narrow;
     struct merger merger;
     struct sorter by_count, by_place, by_hash;
     struct stored_writer list, table, counts;
     struct buffer path, text;
+    struct bucket bucket; /* the one being filled */
 };
 
 /* Rises with the value; texts that tie in it are compared whole. */
@@ -30,6 +33,14 @@ static uint64_t rank_of(const struct vocabulary *vocabulary, const struct record
     return __builtin_bswap64(head);
 }
 
+static enum ctr_status keep_total(struct numbering *numbering, const struct record *total,
+                                  struct ctr_error *error)
+{
+    uint64_t rank = rank_of(numbering->vocabulary, total);
+    return sorter_add(&numbering->by_count,
+                      (struct record){~total->value, rank, total->minor, total->text}, error);
+}
+
 static enum ctr_status take_total(struct numbering *numbering, const struct record *total,
                                   struct ctr_error *error)
 {
@@ -40,12 +51,8 @@ static enum ctr_status take_total(struct numbering *numbering, const struct reco
     if (numbering->counts.is_open)
         record_append(&numbering->counts.pending, total);
     TRY(stored_drain(&numbering->counts, error));
-    if (total->value < vocabulary->options.min_count)
-        return CTR_OK;
-    return sorter_add(
-        &numbering->by_count,
-        (struct record){~total->value, rank_of(vocabulary, total), total->minor, total->text},
-        error);
+    return total->value < vocabulary->options.min_count ? CTR_OK
+                                                        : keep_total(numbering, total, error);
 }
 
 static enum ctr_status total_counts(struct numbering *numbering, struct ctr_error *error)
@@ -71,6 +78,40 @@ static enum ctr_status total_counts(struct numbering *numbering, struct ctr_erro
             total.text = buffer_span(&numbering->text);
         }
     }
+}
+
+static enum ctr_status take_pairs(struct numbering *numbering, const uint64_t *pairs, size_t count,
+                                  struct ctr_error *error)
+{
+    enum { STRETCH = 256 };
+    uint64_t min_count = numbering->vocabulary->options.min_count, nvalues = 0;
+    for (size_t first = 0; first < count; first += STRETCH) {
+        uint64_t kept[STRETCH];
+        size_t nkept = 0;
+        for (size_t i = first; i < MIN(first + STRETCH, count); i++) {
+            kept[nkept] = pairs[i];
+            nkept += (pairs[i] & UINT32_MAX) >= min_count;
+            nvalues += pairs[i] & UINT32_MAX;
+        }
+        for (size_t i = 0; i < nkept; i++) {
+            struct record total = {.major = kept[i] >> 32 << 32, .value = kept[i] & UINT32_MAX};
+            TRY(keep_total(numbering, &total, error));
+        }
+    }
+    numbering->vocabulary->nvalues += nvalues;
+    if (numbering->counts.is_open)
+        record_append_pairs(&numbering->counts.pending, pairs, count);
+    return stored_drain(&numbering->counts, error);
+}
+
+static enum ctr_status total_narrow(struct numbering *numbering, struct ctr_error *error)
+{
+    const uint64_t *pairs;
+    for (size_t count = 1; count;) {
+        TRY(narrow_totals_next(numbering->narrow, &pairs, &count, error));
+        TRY(take_pairs(numbering, pairs, count, error));
+    }
+    return CTR_OK;
 }
 
 /* At least 8 digits, as Criteo's have. */
@@ -123,6 +164,7 @@ static enum ctr_status give_id(struct numbering *numbering, uint64_t rank, struc
     if (numbering->list.is_open)
         list_value(&numbering->list.pending, vocabulary, number, text, count);
     TRY(stored_drain(&numbering->list, error));
+    vocabulary->is_narrow &= number <= UINT32_MAX;
     vocabulary->size++;
     vocabulary->nunknown_values -= count;
     return sorter_add(&numbering->by_hash, slot, error);
@@ -140,6 +182,7 @@ static enum ctr_status number_values(struct numbering *numbering, struct ctr_err
         return error_remedy(error, "keep fewer with min-count= or max-size=");
     }
     vocabulary->size = FIRST_KNOWN_ID;
+    vocabulary->is_narrow = vocabulary->options.keys != KEYS_TEXT;
     vocabulary->nunknown_values = vocabulary->nvalues;
     for (uint64_t i = 0; i < nkept; i++) {
         TRY(sorter_next(&numbering->by_count, &next, error));
@@ -187,6 +230,38 @@ static enum ctr_status lay_out_table(struct numbering *numbering, struct ctr_err
     return add_slot(numbering, last, UINT64_MAX, 0, error);
 }
 
+/* Ends buckets until the next free lane is not before `place`. */
+static enum ctr_status skip_to_bucket(struct numbering *numbering, uint64_t place,
+                                      struct ctr_error *error)
+{
+    struct bucket *bucket = &numbering->bucket;
+    for (uint64_t *nslots = &numbering->vocabulary->nslots; *nslots < place; ++*nslots) {
+        buffer_append(&numbering->table.pending, bucket, sizeof *bucket);
+        TRY(stored_drain(&numbering->table, error));
+        memset(bucket->hashes, 0xFF, sizeof bucket->hashes);
+        memset(bucket->values, 0, sizeof bucket->values);
+    }
+    return CTR_OK;
+}
+
+static enum ctr_status lay_out_buckets(struct numbering *numbering, struct ctr_error *error)
+{
+    struct vocabulary *vocabulary = numbering->vocabulary;
+    uint64_t size = vocabulary->size, lane = 0; /* counted from the table's first */
+    const struct record *next;
+    vocabulary->nhomes = 1 + size / (size < 1 << 10 ? 2 : size < 1 << 22 ? 4 : 6);
+    memset(numbering->bucket.hashes, 0xFF, sizeof numbering->bucket.hashes);
+    for (uint64_t i = 0; i < numbering->by_hash.count; i++, lane++) {
+        TRY(sorter_next(&numbering->by_hash, &next, error));
+        uint32_t hash = (uint32_t)(next->major >> 32);
+        lane = MAX(lane, bucket_home(hash, vocabulary->nhomes) * BUCKET_NLANES);
+        TRY(skip_to_bucket(numbering, lane / BUCKET_NLANES, error));
+        numbering->bucket.hashes[lane % BUCKET_NLANES] = hash;
+        numbering->bucket.values[lane % BUCKET_NLANES] = (uint32_t)next->minor;
+    }
+    return skip_to_bucket(numbering, MAX(lane / BUCKET_NLANES + 1, vocabulary->nhomes), error);
+}
+
 static enum ctr_status create_files(struct numbering *numbering, size_t index,
                                     const struct workroom *room, struct ctr_error *error)
 {
@@ -202,18 +277,19 @@ static enum ctr_status create_files(struct numbering *numbering, size_t index,
 }
 
 static enum ctr_status take_steps(struct numbering *numbering, size_t index,
-                                  const struct buffer *runs, const struct workroom *room,
-                                  struct ctr_error *error)
+                                  const struct workroom *room, struct ctr_error *error)
 {
     struct vocabulary *vocabulary = numbering->vocabulary;
     TRY(create_files(numbering, index, room, error));
-    TRY(merger_open(&numbering->merger, runs, BY_IDENTITY, room->memory_nbytes / NSHARES, error));
-    TRY(total_counts(numbering, error));
+    if (numbering->runs)
+        TRY(merger_open(&numbering->merger, numbering->runs, BY_IDENTITY,
+                        room->memory_nbytes / NSHARES, error));
+    TRY((numbering->runs ? total_counts : total_narrow)(numbering, error));
     merger_close(&numbering->merger);
     TRY(stored_finish(&numbering->counts, false, &vocabulary->counts, error));
     TRY(number_values(numbering, error));
     TRY(stored_finish(&numbering->list, false, &vocabulary->list, error));
-    TRY(lay_out_table(numbering, error));
+    TRY((vocabulary->is_narrow ? lay_out_buckets : lay_out_table)(numbering, error));
     TRY(stored_finish(&numbering->table, true, &vocabulary->table, error));
     if (!room->folder) {
         vocabulary->bytes = numbering->table.pending.bytes;
@@ -222,16 +298,16 @@ static enum ctr_status take_steps(struct numbering *numbering, size_t index,
     return CTR_OK;
 }
 
-enum ctr_status numbering_run(struct vocabulary *vocabulary, size_t index,
-                              const struct buffer *runs, const struct workroom *room,
-                              struct ctr_error *error)
+static enum ctr_status number_from(struct vocabulary *vocabulary, size_t index,
+                                   const struct buffer *runs, struct narrow_totals *narrow,
+                                   const struct workroom *room, struct ctr_error *error)
 {
     struct sorter sorter = {.order = vocabulary->has_words ? BY_BYTES : BY_NUMBERS,
                             .memory_nbytes = MAX(room->memory_nbytes / NSHARES, 128 * KIB),
                             .spill.folder = room->temp_dir};
-    struct numbering numbering = {vocabulary, .by_count = sorter, .by_place = sorter,
-                                  .by_hash = sorter};
-    enum ctr_status status = take_steps(&numbering, index, runs, room, error);
+    struct numbering numbering = {
+        vocabulary, runs, narrow, .by_count = sorter, .by_place = sorter, .by_hash = sorter};
+    enum ctr_status status = take_steps(&numbering, index, room, error);
     merger_close(&numbering.merger);
     sorter_free(&numbering.by_count);
     sorter_free(&numbering.by_place);
@@ -242,4 +318,18 @@ enum ctr_status numbering_run(struct vocabulary *vocabulary, size_t index,
     buffer_free(&numbering.path);
     buffer_free(&numbering.text);
     return status;
+}
+
+enum ctr_status numbering_run(struct vocabulary *vocabulary, size_t index,
+                              const struct buffer *runs, const struct workroom *room,
+                              struct ctr_error *error)
+{
+    return number_from(vocabulary, index, runs, NULL, room, error);
+}
+
+enum ctr_status numbering_run_narrow(struct vocabulary *vocabulary, size_t index,
+                                     struct narrow_totals *totals, const struct workroom *room,
+                                     struct ctr_error *error)
+{
+    return number_from(vocabulary, index, NULL, totals, room, error);
 }

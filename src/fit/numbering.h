@@ -2,6 +2,7 @@
 #ifndef FIT_NUMBERING_H
 #define FIT_NUMBERING_H
 
+#include "fit/narrow_totals.h"
 #include "fit/run.h"
 #include "schema/vocabulary.h"
 
@@ -20,5 +21,11 @@ struct workroom {
 CTR_MUST_USE enum ctr_status numbering_run(struct vocabulary *vocabulary, size_t index,
                                            const struct buffer *runs, const struct workroom *room,
                                            struct ctr_error *error);
+
+/* The same, where narrow counters hold all the counts. */
+CTR_MUST_USE enum ctr_status numbering_run_narrow(struct vocabulary *vocabulary, size_t index,
+                                                  struct narrow_totals *totals,
+                                                  const struct workroom *room,
+                                                  struct ctr_error *error);
 
 #endif

@@ -1,11 +1,13 @@
-/* A radix sort in place, from the highest bits in which the records differ. */
+/* Radix sorts, from the highest bits in which the records differ: in place, and through spare room
+ * once a group fits there, which is faster. */
 #include "fit/record.h"
 
 #include <stdlib.h>
 
 #include "base/compiler.h"
+#include "base/memory.h"
 
-enum { NBUCKETS = 256, MAX_INSERTED = 32 };
+enum { NBUCKETS = 256, MAX_INSERTED = 16 };
 
 int record_compare_texts(struct span a, struct span b, enum record_order order)
 {
@@ -23,6 +25,8 @@ int record_compare_texts(struct span a, struct span b, enum record_order order)
 void records_sort_nearby(struct record *records, size_t count, enum record_order order)
 {
     for (size_t i = 1; i < count; i++) {
+        if (!record_precedes(&records[i], &records[i - 1], order))
+            continue;
         struct record moved = records[i];
         size_t place = i;
         for (; place && record_precedes(&moved, &records[place - 1], order); place--)
@@ -37,43 +41,106 @@ static int compare_texts(const void *a, const void *b, void *order)
                                 *(enum record_order *)order);
 }
 
-static size_t bucket_of(const struct record *record, bool is_by_minor, int shift)
+struct sorting {
+    enum record_order order;
+    struct record *spare;
+    size_t nspare;
+    uint32_t *places; /* twice as many */
+};
+
+/* Which bits a group is split by. */
+struct digit {
+    bool is_of_minor;
+    int shift;
+    size_t mask;
+};
+
+static size_t digit_of(const struct record *record, struct digit digit)
 {
-    return (is_by_minor ? record->minor : record->major) >> shift & (NBUCKETS - 1);
+    return (digit.is_of_minor ? record->minor : record->major) >> digit.shift & digit.mask;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): each level settles 8 of at most 128 bits. */
-void records_sort(struct record *records, size_t count, enum record_order order)
+static void split_in_place(struct record *records, size_t count, struct digit digit)
 {
-    uint64_t majors = 0, minors = 0;
-    if (count <= MAX_INSERTED) {
-        records_sort_nearby(records, count, order);
-        return;
-    }
-    for (size_t i = 1; i < count; i++) {
-        majors |= records[i].major ^ records[0].major;
-        minors |= records[i].minor ^ records[0].minor;
-    }
-    if (!majors && (!minors || order == BY_IDENTITY)) {
-        qsort_r(records, count, sizeof *records, compare_texts, &order);
-        return;
-    }
-    int shift = MAX(56 - __builtin_clzll(majors ? majors : minors), 0);
     size_t next[NBUCKETS], ends[NBUCKETS] = {0};
     for (size_t i = 0; i < count; i++)
-        ends[bucket_of(&records[i], !majors, shift)]++;
+        ends[digit_of(&records[i], digit)]++;
     for (size_t bucket = 0, sum = 0; bucket < NBUCKETS; bucket++) {
         next[bucket] = sum;
         ends[bucket] = sum += ends[bucket];
     }
-    for (size_t bucket = 0, start = 0; bucket < NBUCKETS; start = ends[bucket++]) {
-        while (next[bucket] < ends[bucket]) {
-            struct record *here = &records[next[bucket]], moved = *here;
-            struct record *place = &records[next[bucket_of(here, !majors, shift)]++];
-            *here = *place;
-            *place = moved;
-        }
-        if (ends[bucket] - start > 1)
-            records_sort(records + start, ends[bucket] - start, order);
+    for (size_t bucket = 0; bucket < NBUCKETS; bucket++)
+        while (next[bucket] < ends[bucket])
+            /* Each swap settles one record, and need not wait for the one before. */
+            for (size_t i = next[bucket]; i < ends[bucket]; i++) {
+                struct record moved = records[i],
+                              *place = &records[next[digit_of(&moved, digit)]++];
+                records[i] = *place;
+                *place = moved;
+            }
+}
+
+static void split_through_spare(const struct sorting *sorting, struct record *records, size_t count,
+                                struct digit digit)
+{
+    uint32_t *places = memset(sorting->places, 0, (digit.mask + 1) * sizeof *places);
+    for (size_t i = 0; i < count; i++)
+        places[digit_of(&records[i], digit)]++;
+    for (uint32_t bucket = 0, sum = 0; bucket <= digit.mask; bucket++) {
+        sum += places[bucket];
+        places[bucket] = sum - places[bucket];
     }
+    for (size_t i = 0; i < count; i++)
+        sorting->spare[places[digit_of(&records[i], digit)]++] = records[i];
+    memcpy(records, sorting->spare, count * sizeof *records);
+}
+
+/* Leaves small groups unsorted within themselves. */
+/* NOLINTNEXTLINE(misc-no-recursion): each level settles at least 4 of at most 128 bits. */
+static void sort_roughly(struct sorting *sorting, struct record *records, size_t count)
+{
+    uint64_t majors = 0, minors = 0;
+    for (size_t i = 1; i < count; i++) {
+        majors |= records[i].major ^ records[0].major;
+        minors |= records[i].minor ^ records[0].minor;
+    }
+    if (!majors && (!minors || sorting->order == BY_IDENTITY)) {
+        qsort_r(records, count, sizeof *records, compare_texts, &sorting->order);
+        return;
+    }
+    bool fits = count <= sorting->nspare;
+    int nbits = fits ? 64 - __builtin_clzll(count) : __builtin_ctz(NBUCKETS);
+    struct digit digit = {!majors, MAX(64 - nbits - __builtin_clzll(majors ? majors : minors), 0),
+                          ((size_t)1 << nbits) - 1};
+    if (fits)
+        split_through_spare(sorting, records, count, digit);
+    else
+        split_in_place(records, count, digit);
+    for (size_t start = 0; start + MAX_INSERTED < count;) {
+        size_t own = digit_of(&records[start], digit), end = start + MAX_INSERTED;
+        if (digit_of(&records[end], digit) != own) {
+            start++;
+            continue;
+        }
+        while (end < count && digit_of(&records[end], digit) == own)
+            end++;
+        sort_roughly(sorting, records + start, end - start);
+        start = end;
+    }
+}
+
+void records_sort(struct record *records, size_t count, enum record_order order,
+                  size_t spare_nbytes)
+{
+    enum { EACH_NBYTES = sizeof(struct record) + 2 * sizeof(uint32_t), MAX_SPARE = 1 << 13 };
+    size_t nspare = MIN(MIN(count, MAX_SPARE), spare_nbytes / EACH_NBYTES);
+    struct sorting sorting = {.order = order, .spare = memory_resize(NULL, nspare * EACH_NBYTES)};
+    if (sorting.spare) {
+        sorting.places = (void *)(sorting.spare + nspare);
+        sorting.nspare = nspare;
+    }
+    if (count > MAX_INSERTED)
+        sort_roughly(&sorting, records, count);
+    memory_free(sorting.spare);
+    records_sort_nearby(records, count, order);
 }

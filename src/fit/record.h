@@ -27,7 +27,9 @@ static inline bool record_precedes(const struct record *a, const struct record *
     return record_compare_texts(a->text, b->text, order) < 0;
 }
 
-void records_sort(struct record *records, size_t count, enum record_order order);
+/* Borrows at most `spare_nbytes`, and is only slower if it cannot. */
+void records_sort(struct record *records, size_t count, enum record_order order,
+                  size_t spare_nbytes);
 
 /* For few records, or for those that lie near their places. */
 void records_sort_nearby(struct record *records, size_t count, enum record_order order);

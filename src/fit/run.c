@@ -3,7 +3,8 @@
 
 #include "base/memory.h"
 
-enum { MAX_HEAD_NBYTES = 8 + 3 * 10, WRITE_NBYTES = 1 << 16 };
+enum { MAX_HEAD_NBYTES = 8 + 4 * 10, MAX_PAIR_NBYTES = 4 + 5, WRITE_NBYTES = 1 << 16 };
+enum { HAS_LOW_HALF = 1, HAS_MINOR = 2, HAS_TEXT = 4, NFLAGS = 3 };
 
 struct cursor {
     const struct run_of_records *run;
@@ -19,6 +20,21 @@ static char *put_number(char *out, uint64_t number)
         *out++ = (char)(number | 0x80);
     *out = (char)number;
     return out + 1;
+}
+
+static char *put_half(char *out, uint32_t half)
+{
+    memcpy(out, &half, sizeof half);
+    return out + sizeof half;
+}
+
+static inline bool take_half(const char **at, const char *end, uint64_t *half)
+{
+    if (end - *at < (ptrdiff_t)sizeof(uint32_t))
+        return false;
+    *half = load_u32(*at);
+    *at += sizeof(uint32_t);
+    return true;
 }
 
 static inline bool take_number(const char **at, const char *end, uint64_t *number)
@@ -38,12 +54,31 @@ void record_append(struct buffer *out, const struct record *record)
     char *start = buffer_reserve(out, MAX_HEAD_NBYTES + record->text.nbytes);
     if (!start)
         return;
-    memcpy(start, &record->major, sizeof record->major);
-    char *end = put_number(start + sizeof record->major, record->minor);
-    end = put_number(put_number(end, record->value), record->text.nbytes);
-    if (record->text.nbytes)
+    uint32_t low = (uint32_t)record->major;
+    uint64_t flags = (low ? HAS_LOW_HALF : 0U) | (record->minor ? HAS_MINOR : 0U) |
+                     (record->text.nbytes ? HAS_TEXT : 0U);
+    bool is_short = record->value - 1 < UINT64_MAX >> NFLAGS;
+    char *end = put_half(start, (uint32_t)(record->major >> 32));
+    end = put_number(end, (is_short ? record->value << NFLAGS : 0) | flags);
+    end = is_short ? end : put_number(end, record->value);
+    end = low ? put_half(end, low) : end;
+    end = record->minor ? put_number(end, record->minor) : end;
+    if (record->text.nbytes) {
+        end = put_number(end, record->text.nbytes);
         memcpy(end, record->text.at, record->text.nbytes);
+    }
     out->nbytes += (size_t)(end - start) + record->text.nbytes;
+}
+
+void record_append_pairs(struct buffer *out, const uint64_t *pairs, size_t count)
+{
+    char *start = buffer_reserve(out, count * MAX_PAIR_NBYTES), *end = start;
+    if (!start)
+        return;
+    for (size_t i = 0; i < count; i++)
+        end = put_number(put_half(end, (uint32_t)(pairs[i] >> 32)), (pairs[i] & UINT32_MAX)
+                                                                        << NFLAGS);
+    out->nbytes += (size_t)(end - start);
 }
 
 static enum ctr_status flush(struct run_of_records *run, struct ctr_error *error)
@@ -66,6 +101,13 @@ enum ctr_status run_add(struct run_of_records *run, const struct record *records
             TRY(flush(run, error));
     }
     return CTR_OK;
+}
+
+enum ctr_status run_add_pairs(struct run_of_records *run, const uint64_t *pairs, size_t count,
+                              struct ctr_error *error)
+{
+    record_append_pairs(&run->held, pairs, count);
+    return run->held.nbytes >= WRITE_NBYTES ? flush(run, error) : CTR_OK;
 }
 
 enum ctr_status run_end(struct run_of_records *run, enum ctr_status status, struct buffer *runs,
@@ -92,14 +134,18 @@ void runs_free(struct buffer *runs)
 static inline bool take_record(struct cursor *cursor)
 {
     struct record *record = &cursor->record;
-    uint64_t nbytes;
-    if (cursor->rest.nbytes < sizeof record->major)
+    const char *at = cursor->rest.at, *end = span_end(cursor->rest);
+    uint64_t high, head, low = 0, nbytes = 0;
+    if (!take_half(&at, end, &high) || !take_number(&at, end, &head))
         return false;
-    const char *at = cursor->rest.at + sizeof record->major, *end = span_end(cursor->rest);
-    if (!take_number(&at, end, &record->minor) || !take_number(&at, end, &record->value) ||
-        !take_number(&at, end, &nbytes) || nbytes > (uint64_t)(end - at))
+    record->value = head >> NFLAGS;
+    record->minor = 0;
+    if ((!record->value && !take_number(&at, end, &record->value)) ||
+        (head & HAS_LOW_HALF && !take_half(&at, end, &low)) ||
+        (head & HAS_MINOR && !take_number(&at, end, &record->minor)) ||
+        (head & HAS_TEXT && !take_number(&at, end, &nbytes)) || nbytes > (uint64_t)(end - at))
         return false;
-    record->major = load_u64(cursor->rest.at);
+    record->major = high << 32 | low;
     record->minor += cursor->run->minor_base;
     record->text = span_at(at, nbytes);
     cursor->rest = span_between(at + nbytes, end);

@@ -1,5 +1,6 @@
-/* Runs of sorted records, in memory or on disk, and reading many as one. A stored record is its
- * major in 8 bytes; then as LEB128 its minor, its value and the size of its text; then the text. */
+/* Runs of sorted records, in memory or on disk, and reading many as one. A record is stored as
+ * ctrbatch-fitted(5) says of the counts. A value that is 0, or too large to share a number with the
+ * flags, is given there as 0, and follows at once. */
 #ifndef FIT_RUN_H
 #define FIT_RUN_H
 
@@ -17,6 +18,9 @@ struct run_of_records {
 /* Memory that runs out shows in `out`. */
 void record_append(struct buffer *out, const struct record *record);
 
+/* A pair is the high half of a major, above a value that is not 0. All else is 0. */
+void record_append_pairs(struct buffer *out, const uint64_t *pairs, size_t count);
+
 static inline struct run_of_records run_begin(struct spill *spill)
 {
     return (struct run_of_records){.spill = spill, .start = spill ? spill->nbytes : 0};
@@ -24,6 +28,8 @@ static inline struct run_of_records run_begin(struct spill *spill)
 
 CTR_MUST_USE enum ctr_status run_add(struct run_of_records *run, const struct record *records,
                                      size_t count, struct ctr_error *error);
+CTR_MUST_USE enum ctr_status run_add_pairs(struct run_of_records *run, const uint64_t *pairs,
+                                           size_t count, struct ctr_error *error);
 
 /* Moves the run to `runs`, a buffer of them. On failure too, it is no longer the caller's. */
 CTR_MUST_USE enum ctr_status run_end(struct run_of_records *run, enum ctr_status status,

@@ -8,7 +8,8 @@ static size_t count_held(const struct sorter *sorter)
 
 static void sort_held(struct sorter *sorter)
 {
-    records_sort(BUFFER_ITEMS(&sorter->records, struct record), count_held(sorter), sorter->order);
+    records_sort(BUFFER_ITEMS(&sorter->records, struct record), count_held(sorter), sorter->order,
+                 sorter->memory_nbytes / 8);
 }
 
 static enum ctr_status spill_held(struct sorter *sorter, struct ctr_error *error)

@@ -113,7 +113,8 @@ static enum ctr_status parse_and_reshape(struct parser *parser, bool *is_sound,
     TRY(buffer_check(&parser->splitter.scratch, error));
     TRY(buffer_check(&parser->hashed, error));
     TRY(builder_finish(&parser->builder, error));
-    TRY(reshape(parser->setup->plan, parser->builder.fragment, is_sound, error));
+    TRY(reshape(parser->setup->plan, parser->builder.fragment, parser->setup->is_fitting, is_sound,
+                error));
     absence_mark_derived(parser->setup->plan, parser->builder.fragment);
     return CTR_OK;
 }

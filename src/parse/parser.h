@@ -31,6 +31,7 @@ struct parse_setup {
     enum ctr_on_error on_error;
     size_t max_line_nbytes;
     bool marks_absent; /* for fragment_absent_rows */
+    bool is_fitting;   /* so only the columns with `unfitted` need their final values */
 };
 
 /* One thread's state. Zero it to start. */

@@ -53,17 +53,21 @@ static enum ctr_status cut(const struct column_spec *spec, const struct view *vi
 }
 
 static enum ctr_status finish_column(const struct plan *plan, struct fragment *fragment,
-                                     size_t index, bool *is_sound, struct ctr_error *error)
+                                     size_t index, bool is_fitting, bool *is_sound,
+                                     struct ctr_error *error)
 {
     const struct plan_column *column = &plan->columns[index];
     struct view view = final_view(plan, fragment, index);
     view.dim = MAX(column->dim, 1);
     /* The fragment owns its values; they are constant only for those who read it. */
     void *values = (void *)view.array->values;
-    if (column->transform)
-        *is_sound &= transform_values(column->transform, values, start_of(&view, fragment->nrows));
+    size_t count = start_of(&view, fragment->nrows);
+    bool is_unread = is_fitting && !column->unfitted;
+    if (column->transform &&
+        !(is_unread && transform_surely_succeeds(column->transform, values, count)))
+        *is_sound &= transform_values(column->transform, values, count);
     if (column->lookup)
-        TRY(vocabulary_look_up(column->lookup, values, start_of(&view, fragment->nrows), error));
+        TRY(vocabulary_look_up(column->lookup, values, count, error));
     return column->spec->max_length ? cut(column->spec, &view, fragment, error) : CTR_OK;
 }
 
@@ -159,18 +163,18 @@ static enum ctr_status make_group(const struct plan *plan, struct fragment *frag
     return CTR_OK;
 }
 
-enum ctr_status reshape(const struct plan *plan, struct fragment *fragment, bool *is_sound,
-                        struct ctr_error *error)
+enum ctr_status reshape(const struct plan *plan, struct fragment *fragment, bool is_fitting,
+                        bool *is_sound, struct ctr_error *error)
 {
     *is_sound = true;
     for (size_t i = 0; i < plan->ncolumns; i++)
         if (!plan->columns[i].nparts)
-            TRY(finish_column(plan, fragment, i, is_sound, error));
+            TRY(finish_column(plan, fragment, i, is_fitting, is_sound, error));
     for (size_t i = 0; *is_sound && i < plan->table.ncolumns; i++) {
         if (!plan->columns[i].nparts)
             continue;
         TRY((plan->columns[i].spec->cross ? make_cross : make_group)(plan, fragment, i, error));
-        TRY(finish_column(plan, fragment, i, is_sound, error));
+        TRY(finish_column(plan, fragment, i, is_fitting, is_sound, error));
     }
     return CTR_OK;
 }

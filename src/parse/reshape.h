@@ -6,8 +6,9 @@
 #include "schema/plan.h"
 
 /* `*is_sound` is false if some number has no result. Only the plain path can then say which, so the
- * block is to be parsed again by that. */
+ * block is to be parsed again by that. If `is_fitting`, numbers that the fit does not read may be
+ * left staged. */
 CTR_MUST_USE enum ctr_status reshape(const struct plan *plan, struct fragment *fragment,
-                                     bool *is_sound, struct ctr_error *error);
+                                     bool is_fitting, bool *is_sound, struct ctr_error *error);
 
 #endif

@@ -29,7 +29,7 @@ enum ctr_status fitting_begin(struct fitter *fitter, struct writer *writer,
     struct workroom room = room_for(&setup->options, folder);
     fitter_close(fitter);
     fitted_free(fitted);
-    setup->parse.marks_absent = true;
+    setup->parse.marks_absent = setup->parse.is_fitting = true;
     writer->tally = (struct tally){count_parcel, fitter};
     return fitter_open(fitter, &setup->plan, setup->options.nthreads, &room, fitted, error);
 }
@@ -93,6 +93,7 @@ enum ctr_status fitting_if_needed(const struct writer *writer, struct ctr_error 
     fitter_close(&fitter);
     setup->options = options;
     setup->parse.marks_absent = marks_absent;
+    setup->parse.is_fitting = false;
     TRY(status);
     return setup_use_fit(setup, error);
 }

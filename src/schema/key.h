@@ -25,17 +25,34 @@ static inline struct span key_text(uint64_t handle)
     return span_at(key_open(handle)->bytes, key_open(handle)->nbytes);
 }
 
+#define KEY_FIRST_FACTOR 0x9E3779B1U
+#define KEY_SECOND_FACTOR 0x85EBCA6BU
+
 /* Spreads numbers evenly over the top bits, and loses nothing. Stored tables depend on it. */
+static inline uint32_t key_mix(uint32_t number)
+{
+    number *= KEY_FIRST_FACTOR;
+    return (number ^ number >> 16) * KEY_SECOND_FACTOR;
+}
+
+static inline uint32_t key_unmix(uint32_t mixed)
+{
+    mixed *= 0xA5CB9243U;
+    return (mixed ^ mixed >> 16) * 0x0E8B2F51U;
+}
+
+/* The same for 64 bits. A number below 2^32 gives its key_mix and then zeros, so that narrow and
+ * wide tables are in one order. */
 static inline uint64_t key_scatter(uint64_t number)
 {
-    number *= 0x9E3779B97F4A7C15U;
-    return (number ^ number >> 32) * 0xD6E8FEB86659FD93U;
+    uint32_t high = (uint32_t)(number >> 32);
+    return (uint64_t)key_mix((uint32_t)number ^ key_mix(high)) << 32 | high;
 }
 
 static inline uint64_t key_gather(uint64_t scattered)
 {
-    scattered *= 0xCFEE444D8B59A89BU;
-    return (scattered ^ scattered >> 32) * 0xF1DE83E19937733DU;
+    uint32_t high = (uint32_t)scattered;
+    return (uint64_t)high << 32 | (key_unmix((uint32_t)(scattered >> 32)) ^ key_mix(high));
 }
 
 #endif

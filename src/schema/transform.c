@@ -80,7 +80,7 @@ static bool has_logarithm(const struct column_spec *spec)
 }
 
 /* The parsers have checked the name already. */
-static bool may_use_avx2(void)
+bool transform_may_use_avx2(void)
 {
     const char *wanted = getenv("CTRBATCH_ISA");
     return (!wanted || !*wanted || strcmp(wanted, "avx2") == 0) && cpu_has_avx2();
@@ -97,7 +97,7 @@ enum ctr_status transform_compile(struct transform *transform, const struct colu
                                     .reciprocal = spec->modulus ? UINT64_MAX / spec->modulus : 0,
                                     .offset = offset,
                                     .nbounds = spec->bins ? spec_read_bins(spec->bins, NULL) : 0};
-    transform->uses_avx2 = transform->is_staged && may_use_avx2();
+    transform->uses_avx2 = transform->is_staged && transform_may_use_avx2();
     if (spec->bins) {
         double *bounds = arena_zeroed(arena, transform->nbounds, sizeof *bounds);
         if (!bounds)
@@ -155,4 +155,35 @@ bool transform_values(const struct transform *transform, void *values, size_t co
     else
         sweep_ids(*transform, values, count, sizeof(uint32_t));
     return true;
+}
+
+/* Every step is monotonic, and keeps a NaN; so the least and the greatest speak for all. */
+bool transform_surely_succeeds(const struct transform *transform, const double *numbers,
+                               size_t count)
+{
+    enum { NWAYS = 8 };
+    const struct column_spec *spec = transform->spec;
+    double least[NWAYS], greatest[NWAYS];
+    uint64_t bits;
+    if (kind_is_id(spec->kind) || spec->bins || spec->type == CTR_TYPE_INT32 || count < NWAYS)
+        return false;
+    for (size_t way = 0; way < NWAYS; way++) {
+        least[way] = INFINITY;
+        greatest[way] = -INFINITY;
+    }
+    for (size_t i = 0; i < count; i += NWAYS) {
+        const double *some = numbers + MIN(i, count - NWAYS);
+#pragma GCC unroll 8
+        for (size_t way = 0; way < NWAYS; way++) {
+            least[way] = MIN(some[way], least[way]);
+            greatest[way] = MAX(some[way], greatest[way]);
+        }
+    }
+    for (size_t way = 1; way < NWAYS; way++) {
+        least[0] = MIN(least[way], least[0]);
+        greatest[0] = MAX(greatest[way], greatest[0]);
+    }
+    return isfinite(least[0]) && isfinite(greatest[0]) &&
+           !transform_number(transform, least[0], &bits) &&
+           !transform_number(transform, greatest[0], &bits);
 }

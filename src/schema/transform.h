@@ -27,6 +27,9 @@ struct transform {
     const uint64_t *small_results; /* for the whole numbers that most counts are; or NULL */
 };
 
+/* Whether both the CPU and CTRBATCH_ISA allow it. */
+bool transform_may_use_avx2(void);
+
 /* `offset` is the spec's, or what `auto` comes to. Logarithms are tabled if `may_table`. */
 CTR_MUST_USE enum ctr_status transform_compile(struct transform *transform,
                                                const struct column_spec *spec, uint64_t offset,
@@ -93,5 +96,9 @@ const char *transform_number(const struct transform *transform, double number, u
 
 /* Staged values to final ones, in place. False if some number has none. */
 bool transform_values(const struct transform *transform, void *values, size_t count);
+
+/* A quick test that transform_values would succeed on these staged numbers. False if unsure. */
+bool transform_surely_succeeds(const struct transform *transform, const double *numbers,
+                               size_t count);
 
 #endif

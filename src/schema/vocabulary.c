@@ -1,7 +1,9 @@
 /* Looking keys up, and trusting no block before its checksum has been seen to hold. */
 #include "schema/vocabulary.h"
 
-#include "schema/key.h"
+#include "schema/bucket.h"
+#include "schema/transform.h"
+#include "schema/vocabulary_avx2.h"
 
 enum { STRETCH = 256, MAX_BLOCKS_CHECKED_AT_ONCE = 16 };
 
@@ -23,7 +25,14 @@ enum ctr_status vocabulary_fail_damaged(const char *path, struct ctr_error *erro
 
 static uint64_t data_nbytes(const struct vocabulary *vocabulary)
 {
-    return vocabulary->texts_nbytes + vocabulary->nslots * sizeof(struct vocabulary_slot);
+    return vocabulary->texts_nbytes +
+           vocabulary->nslots *
+               (vocabulary->is_narrow ? sizeof(struct bucket) : sizeof(struct vocabulary_slot));
+}
+
+static const struct bucket *buckets_of(const struct vocabulary *vocabulary)
+{
+    return (const void *)vocabulary->bytes;
 }
 
 static const struct vocabulary_slot *slots_of(const struct vocabulary *vocabulary)
@@ -53,20 +62,34 @@ static inline bool is_sound(const struct vocabulary *vocabulary, const void *at,
     return true;
 }
 
-static bool has_sound_outline(const struct vocabulary *vocabulary, size_t nblocks)
+/* Whether every search begins and ends within the table, whatever else it holds. */
+static bool has_sound_shape(const struct vocabulary *vocabulary)
 {
-    const struct vocabulary_slot *closing =
-        slots_of(vocabulary) + vocabulary->nslots - NCLOSING_SLOTS;
+    uint64_t nhomes = vocabulary->nhomes, nslots = vocabulary->nslots;
+    if (vocabulary->is_narrow)
+        return vocabulary->options.keys != KEYS_TEXT && !vocabulary->texts_nbytes && nhomes &&
+               nhomes <= MIN(nslots, UINT32_MAX / BUCKET_NLANES) &&
+               vocabulary->size <= nslots * BUCKET_NLANES &&
+               buckets_of(vocabulary)[nslots - 1].hashes[BUCKET_NLANES - 1] == UINT32_MAX;
+    if (nhomes > UINT32_MAX || nhomes + NCLOSING_SLOTS > nslots || vocabulary->size > nslots)
+        return false;
+    for (size_t i = nslots - NCLOSING_SLOTS; i < nslots; i++)
+        if (slots_of(vocabulary)[i].hash != UINT64_MAX || slots_of(vocabulary)[i].value)
+            return false;
+    return true;
+}
+
+/* The last block is checked now, since it may be one that no search would ever reach. */
+static bool has_sound_sums(const struct vocabulary *vocabulary, size_t nblocks)
+{
     const char *sums = vocabulary->bytes + data_nbytes(vocabulary);
     uint64_t checksum = 0;
     for (size_t i = 0; i < nblocks; i++)
         checksum = checksum_chain(checksum, load_u64(sums + i * sizeof checksum));
-    for (size_t i = 0; i < NCLOSING_SLOTS; i++)
-        if (closing[i].hash != UINT64_MAX || closing[i].value)
-            return false;
     return checksum == vocabulary->table.checksum &&
-           (nblocks > MAX_BLOCKS_CHECKED_AT_ONCE ||
-            is_sound(vocabulary, vocabulary->bytes, data_nbytes(vocabulary)));
+           (nblocks > MAX_BLOCKS_CHECKED_AT_ONCE
+                ? check_block(vocabulary, nblocks - 1)
+                : is_sound(vocabulary, vocabulary->bytes, data_nbytes(vocabulary)));
 }
 
 enum ctr_status vocabulary_open(struct vocabulary *vocabulary, const char *bytes,
@@ -75,23 +98,21 @@ enum ctr_status vocabulary_open(struct vocabulary *vocabulary, const char *bytes
     uint64_t nbytes = vocabulary->table.nbytes;
     size_t nblocks = (data_nbytes(vocabulary) + CHECKED_BLOCK_NBYTES - 1) / CHECKED_BLOCK_NBYTES;
     vocabulary->bytes = bytes;
+    vocabulary->uses_avx2 = transform_may_use_avx2();
     if (!vocabulary->path)
         return CTR_OK;
     if (vocabulary->texts_nbytes > nbytes || vocabulary->nslots > nbytes ||
         vocabulary->texts_nbytes % sizeof(struct vocabulary_slot) ||
         data_nbytes(vocabulary) + nblocks * sizeof(uint64_t) != nbytes ||
-        vocabulary->nhomes > UINT32_MAX ||
-        vocabulary->nhomes + NCLOSING_SLOTS > vocabulary->nslots ||
-        vocabulary->size < FIRST_KNOWN_ID || vocabulary->size > vocabulary->nslots)
+        vocabulary->size < FIRST_KNOWN_ID || !has_sound_shape(vocabulary))
         return vocabulary_fail_damaged(vocabulary->path, error);
     vocabulary->is_checked = arena_zeroed(arena, nblocks, sizeof(atomic_bool));
     vocabulary->nunchecked = arena_zeroed(arena, 1, sizeof(atomic_size_t));
     if (!vocabulary->is_checked || !vocabulary->nunchecked)
         return FAIL_NO_MEMORY(error);
     atomic_store(vocabulary->nunchecked, nblocks);
-    return has_sound_outline(vocabulary, nblocks)
-               ? CTR_OK
-               : vocabulary_fail_damaged(vocabulary->path, error);
+    return has_sound_sums(vocabulary, nblocks) ? CTR_OK
+                                               : vocabulary_fail_damaged(vocabulary->path, error);
 }
 
 /* For a table that is known to be sound. Most keys are at home or near it, and need no branch. */
@@ -156,6 +177,42 @@ static uint64_t find_with_care(const struct vocabulary *vocabulary,
     return 0;
 }
 
+/* Likewise. */
+static inline uint64_t find_narrow(const struct vocabulary *vocabulary, uint32_t hash,
+                                   bool needs_care)
+{
+    const struct bucket *bucket = buckets_of(vocabulary) + bucket_home(hash, vocabulary->nhomes);
+    for (; !needs_care || is_sound(vocabulary, bucket, sizeof *bucket); bucket++) {
+        uint32_t id = 0;
+        if (UNLIKELY(bucket->hashes[BUCKET_NLANES - 1] < hash))
+            continue;
+        for (size_t i = 0; i < BUCKET_NLANES; i++)
+            id |= bucket->values[i] & (0 - (uint32_t)(bucket->hashes[i] == hash));
+        return MAX(id, ID_UNKNOWN);
+    }
+    return 0;
+}
+
+static bool look_up_narrow(const struct lookup *lookup, uint64_t *keys, size_t count,
+                           bool needs_care)
+{
+    const struct vocabulary *vocabulary = lookup->vocabulary;
+    uint32_t hashes[STRETCH];
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = key_mix((uint32_t)keys[i]);
+        __builtin_prefetch(buckets_of(vocabulary) + bucket_home(hashes[i], vocabulary->nhomes));
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint64_t id = find_narrow(vocabulary, hashes[i], needs_care);
+        uint64_t is_absent = 0 - (uint64_t)(keys[i] == KEY_ABSENT);
+        if (!id)
+            return false;
+        id = lookup->offset + ID_UNKNOWN + (id - ID_UNKNOWN) * (keys[i] <= UINT32_MAX);
+        keys[i] = id ^ ((id ^ lookup->fill) & is_absent);
+    }
+    return true;
+}
+
 /* The first loop asks for all the slots, so that their cache misses overlap. */
 static bool look_up_with_care(const struct lookup *lookup, uint64_t *keys, size_t count)
 {
@@ -181,18 +238,32 @@ static bool look_up_with_care(const struct lookup *lookup, uint64_t *keys, size_
     return true;
 }
 
+static bool look_up_stretch(const struct lookup *lookup, uint64_t *keys, size_t count,
+                            bool needs_care)
+{
+    if (lookup->vocabulary->is_narrow)
+        return look_up_narrow(lookup, keys, count, needs_care);
+    if (needs_care || lookup->vocabulary->options.keys == KEYS_TEXT)
+        return look_up_with_care(lookup, keys, count);
+    look_up_numbers(lookup, keys, count);
+    return true;
+}
+
 enum ctr_status vocabulary_look_up(const struct lookup *lookup, void *keys, size_t count,
                                    struct ctr_error *error)
 {
     const struct vocabulary *vocabulary = lookup->vocabulary;
-    bool needs_care = vocabulary->options.keys == KEYS_TEXT ||
-                      (vocabulary->nunchecked && atomic_load(vocabulary->nunchecked));
-    if (!needs_care)
-        look_up_numbers(lookup, keys, count);
-    for (size_t first = 0; needs_care && first < count; first += STRETCH)
-        if (!look_up_with_care(lookup, (uint64_t *)keys + first, MIN(count - first, STRETCH)))
+    bool needs_care = vocabulary->nunchecked && atomic_load(vocabulary->nunchecked);
+    size_t ntaken = 0;
+#ifdef __x86_64__
+    if (vocabulary->is_narrow && vocabulary->uses_avx2 && !needs_care)
+        ntaken = vocabulary_look_up_avx2(lookup, keys, count);
+#endif
+    for (size_t first = ntaken; first < count; first += STRETCH)
+        if (!look_up_stretch(lookup, (uint64_t *)keys + first, MIN(count - first, STRETCH),
+                             needs_care))
             return vocabulary_fail_damaged(vocabulary->path, error);
-    for (size_t i = 0; lookup->id_nbytes == sizeof(uint32_t) && i < count; i++)
+    for (size_t i = ntaken; lookup->id_nbytes == sizeof(uint32_t) && i < count; i++)
         memmove((char *)keys + i * sizeof(uint32_t), (const uint64_t *)keys + i, sizeof(uint32_t));
     return CTR_OK;
 }

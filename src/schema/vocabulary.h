@@ -1,7 +1,8 @@
 /* A fitted vocabulary: the table from keys to ids, used where it lies in a mapped file.
  *
  * The table is the texts, if there are any, then the slots, then a checksum for each block of
- * those. Slots rise by hash, each at its home or after it with no free slot between. */
+ * those. Slots rise by hash, each at its home or after it with no free slot between. If all
+ * keys are numbers below 2^32, each slot is a struct bucket, whose lanes rise in the same way. */
 #ifndef SCHEMA_VOCABULARY_H
 #define SCHEMA_VOCABULARY_H
 
@@ -33,12 +34,14 @@ struct vocabulary {
     uint64_t nvalues, nunknown_values;
     uint64_t is_hex;    /* its list shows numbers so */
     uint64_t has_words; /* some text is not a plain whole number */
+    uint64_t is_narrow; /* its slots are buckets */
     uint64_t texts_nbytes, nhomes, nslots;
     struct stored_file list, table, counts;
 
     /* Once it is open. */
     const char *path; /* of the table; NULL if it was never stored, and so needs no check */
     const char *bytes;
+    bool uses_avx2;
     atomic_bool *is_checked; /* for each block */
     atomic_size_t *nunchecked;
 };

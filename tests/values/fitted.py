@@ -40,8 +40,25 @@ def words(count, ndistinct, seed=0):
     return [b"w" * (1 + n % 23) + b"%d" % n for n in skewed(count, ndistinct, seed)]
 
 
-def fit(*arguments, folder="fitted"):
-    ctrbatch("fit", *arguments, "-o", f"{folder}/")
+def mixed(half):
+    product = half * 0x9E3779B1 % 2**32
+    return (product ^ product >> 16) * 0x85EBCA6B % 2**32
+
+
+def unmixed(half):
+    """The number below 2^32 whose hash has this upper half."""
+    product = half * pow(0x85EBCA6B, -1, 2**32) % 2**32
+    return (product ^ product >> 16) * pow(0x9E3779B1, -1, 2**32) % 2**32
+
+
+def scattered(number):
+    """A number's hash, as the folder's manual gives it."""
+    high, low = divmod(number % 2**64, 2**32)
+    return mixed(low ^ mixed(high)) << 32 | high
+
+
+def fit(*arguments, folder="fitted", **keywords):
+    ctrbatch("fit", *arguments, "-o", f"{folder}/", **keywords)
     return Path(folder)
 
 

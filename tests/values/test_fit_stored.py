@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import xxhash
 
-from fitted import assert_same_folder, converted, fit, listed, skewed, words, write_csv
+from fitted import assert_same_folder, converted, fit, listed, scattered, skewed, words, write_csv
 from program import ROOT, assert_same_bytes
 
 STORED = ROOT / "tests" / "fixtures" / "fitted-1"
@@ -51,10 +51,16 @@ def checksum(data):
 
 
 def hash_of(key):
-    if isinstance(key, bytes):
-        return xxhash.xxh3_64_intdigest(key)
-    mixed = key * 0x9E3779B97F4A7C15 % 2**64
-    return (mixed ^ mixed >> 32) * 0xD6E8FEB86659FD93 % 2**64
+    return xxhash.xxh3_64_intdigest(key) if isinstance(key, bytes) else scattered(key)
+
+
+def id_in_buckets(table, about, key):
+    wanted, high = divmod(hash_of(key), 2**32)
+    for slot in range(wanted * about["homes"] >> 32, about["slots"]):
+        words = struct.unpack_from("<16I", table, 64 * slot)
+        if words[7] >= wanted:
+            return words[8 + words.index(wanted)] or 1 if wanted in words[:8] and not high else 1
+    raise AssertionError("the table does not end in a free place")
 
 
 def id_in_table(table, about, key):
@@ -76,10 +82,17 @@ def leb128(number):
     return bytes([number]) if number < 128 else bytes([number % 128 + 128]) + leb128(number >> 7)
 
 
-@pytest.mark.parametrize("make", [words, lambda *sizes: [n - 99 for n in skewed(*sizes)]])
-def test_the_folder_is_as_its_manual_says(make):
+@pytest.mark.parametrize(
+    ("make", "order", "is_narrow"),
+    [
+        (words, "first-seen", False),
+        (lambda *sizes: [n - 999 for n in skewed(*sizes)], "first-seen", False),
+        (skewed, "count", True),
+    ],
+)
+def test_the_folder_is_as_its_manual_says(make, order, is_narrow):
     values = make(20000, 10**5)
-    folder = fit(write_csv(x=values), "-c", "x vocab min-count=2 order=first-seen")
+    folder = fit(write_csv(x=values), "-c", f"x vocab min-count=2 order={order}")
     *lines, end = (folder / "index").read_bytes().splitlines(keepends=True)
     assert end == b"end sum=%d\n" % xxhash.xxh3_64_intdigest(b"".join(lines))
     pairs = [word.split("=") for word in lines[-1].decode().split()[4:]]
@@ -87,14 +100,15 @@ def test_the_folder_is_as_its_manual_says(make):
     files = {
         end: (folder / f"vocab-000-x.{end}").read_bytes() for end in ["tsv", "table", "counts"]
     }
-    table = files["table"][: about["text-bytes"] + 16 * about["slots"]]
+    assert about["narrow"] == is_narrow
+    table = files["table"][: about["text-bytes"] + (64 if is_narrow else 16) * about["slots"]]
     assert files["table"] == table + b"".join(block_sums(table))
     for name, data in files.items():
         assert about[f"{name}-bytes"] == len(data)
         assert about[f"{name}-sum"] == checksum(table if name == "table" else data)
 
     entries = listed("x", type(values[0]))
-    ids = [id_in_table(table, about, value) for value in values]
+    ids = [(id_in_buckets if is_narrow else id_in_table)(table, about, value) for value in values]
     assert ids == [entries.get(value, [1])[0] for value in values]
     assert (about["values"], about["unknown-values"]) == (len(ids), ids.count(1))
 
@@ -104,6 +118,10 @@ def test_the_folder_is_as_its_manual_says(make):
     records = []
     for key in sorted(rows_of, key=hash_of):
         text = key if isinstance(key, bytes) else b""
-        numbers = [rows_of[key][0] << 24, len(rows_of[key]), len(text)]
-        records += [struct.pack("<Q", hash_of(key)), *map(leb128, numbers), text]
+        upper, lower = divmod(hash_of(key), 2**32)
+        place = rows_of[key][0] << 24 if order == "first-seen" else 0
+        flags = bool(lower) + 2 * bool(place) + 4 * bool(text)
+        records += [struct.pack("<I", upper), leb128(len(rows_of[key]) * 8 + flags)]
+        records += [struct.pack("<I", lower)] if lower else []
+        records += [*(leb128(number) for number in [place, len(text)] if number), text]
     assert_same_bytes(files["counts"], b"".join(records))

@@ -1,0 +1,78 @@
+/* Counts near 2^32, which no test's input is long enough to reach. */
+#include "check.h"
+#include "fit/narrow_totals.h"
+#include "fit/run.h"
+#include "schema/transform.h"
+
+static struct ctr_error error;
+
+/* Starts from a count that is nearly spent, and returns the one that it stops at. */
+static uint64_t count_until_spent(struct narrow_counter *narrow, uint32_t key)
+{
+    static uint64_t keys[NARROW_STRETCH];
+    static struct leftovers left;
+    uint64_t count = narrow->nadded = UINT32_MAX - 5 * NARROW_STRETCH;
+    narrow->uses_avx2 = transform_may_use_avx2();
+    CHECK(narrow_grow(narrow, &error) == CTR_OK);
+    narrow->buckets[bucket_home(key_mix(key), narrow->nhomes)] =
+        (struct bucket){{key_mix(key)}, {(uint32_t)count}};
+    for (size_t i = 0; i < NARROW_STRETCH; i++)
+        keys[i] = key;
+    for (; !narrow_is_spent(narrow); count += NARROW_STRETCH) {
+        narrow_count_known(narrow, keys, NARROW_STRETCH, &left);
+        narrow_count_rest(narrow, &left);
+    }
+    return count;
+}
+
+static void counts_leave_whole_before_they_overflow(void)
+{
+    struct narrow_counter narrows[2] = {0};
+    struct narrow_totals totals = {0};
+    struct buffer runs = {0};
+    struct merger merger = {0};
+    const struct record *record;
+    uint64_t count = 0;
+    for (size_t i = 0; i < 2; i++) {
+        count = count_until_spent(&narrows[i], 7);
+        narrow_totals_add(&totals, &narrows[i]);
+        CHECK(narrow_totals_fit(&totals) == (i == 0));
+        CHECK(narrow_empty(&narrows[i], NULL, &runs, &error) == CTR_OK);
+        CHECK(!narrow_is_spent(&narrows[i]));
+    }
+    CHECK(merger_open(&merger, &runs, BY_IDENTITY, MIB, &error) == CTR_OK);
+    for (size_t i = 0; i < 2; i++) {
+        CHECK(merger_next(&merger, &record, &error) == CTR_OK && record);
+        CHECK(key_gather(record->major) == 7 && record->value == count);
+    }
+    merger_close(&merger);
+    narrow_totals_free(&totals);
+    runs_free(&runs);
+}
+
+static void a_run_keeps_values_of_any_size(void)
+{
+    const uint64_t values[] = {0, 1, 1ULL << 32, (1ULL << 61) - 1, 1ULL << 61, UINT64_MAX};
+    struct run_of_records run = run_begin(NULL);
+    struct buffer runs = {0};
+    struct merger merger = {0};
+    const struct record *record;
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        record_append(&run.held, &(struct record){values[i], values[i], values[i], {"", 0}});
+    CHECK(run_end(&run, CTR_OK, &runs, &error) == CTR_OK);
+    CHECK(merger_open(&merger, &runs, BY_BYTES, MIB, &error) == CTR_OK);
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        CHECK(merger_next(&merger, &record, &error) == CTR_OK && record);
+        CHECK(record->major == values[i] && record->minor == values[i]);
+        CHECK(record->value == values[i]);
+    }
+    merger_close(&merger);
+    runs_free(&runs);
+}
+
+int main(int argc, char **argv)
+{
+    const struct test tests[] = {TEST(counts_leave_whole_before_they_overflow),
+                                 TEST(a_run_keeps_values_of_any_size)};
+    return RUN_TESTS(tests, argc, argv);
+}
