@@ -8,7 +8,7 @@ enum { FIRST_HOME_BITS = 6, FIRST_SPARE_SLOTS = 32 };
 
 static size_t slot_nwords(const struct counter *counter)
 {
-    return counter->has_texts || counter->has_places ? TEXT + 1 : COUNT + 1;
+    return (counter->has_texts ? TEXT : counter->has_places ? PLACE : COUNT) + 1U;
 }
 
 static size_t slots_nbytes(const struct counter *counter, size_t nslots)
@@ -22,12 +22,16 @@ size_t counter_nbytes(const struct counter *counter)
 }
 
 /* A small table is kept sparse, since each collision costs a mispredicted branch. */
-static size_t count_free(const struct counter *counter)
+static size_t count_allowed(const struct counter *counter)
 {
     unsigned nbits = counter->nhome_bits;
-    size_t neighths = nbits <= 16 ? 2 : nbits <= 22 ? 4 : 6;
-    size_t most = (neighths << nbits) / 8, nfree = most - MIN(counter->nused, most);
-    return nfree > most / 8 ? nfree : 0;
+    size_t neighths = nbits <= 12 ? 2 : nbits <= 22 ? 4 : 6;
+    return (neighths << nbits) / 8;
+}
+
+static bool is_full(const struct counter *counter)
+{
+    return counter->nused >= count_allowed(counter);
 }
 
 /* Whether a key that lands among the last homes could run off the end. */
@@ -36,18 +40,16 @@ static bool is_crowded_at_end(const struct counter *counter)
     return counter->slots[(counter->nslots - 2) * slot_nwords(counter) + COUNT] != 0;
 }
 
-size_t counter_room(const struct counter *counter)
+bool counter_has_room(const struct counter *counter)
 {
-    return !counter->slots || is_crowded_at_end(counter)
-               ? 0
-               : MIN(count_free(counter), COUNTER_STRETCH);
+    return counter->slots && !is_crowded_at_end(counter) && !is_full(counter);
 }
 
 static size_t grown_nslots(const struct counter *counter, unsigned *nhome_bits)
 {
     size_t nspare =
         counter->slots ? counter->nslots - ((size_t)1 << counter->nhome_bits) : FIRST_SPARE_SLOTS;
-    *nhome_bits = counter->slots ? counter->nhome_bits + !count_free(counter) : FIRST_HOME_BITS;
+    *nhome_bits = counter->slots ? counter->nhome_bits + is_full(counter) : FIRST_HOME_BITS;
     return ((size_t)1 << *nhome_bits) + (nspare << (counter->slots && is_crowded_at_end(counter)));
 }
 
@@ -86,8 +88,10 @@ enum ctr_status counter_grow(struct counter *counter, struct ctr_error *error)
     uint64_t *slots = memory_pages(slots_nbytes(counter, nslots));
     if (!slots)
         return FAIL_NO_MEMORY(error);
-    if (slot_nwords(counter) > TEXT)
+    if (counter->has_texts)
         move_slots(counter, slots, nhome_bits, TEXT + 1);
+    else if (counter->has_places)
+        move_slots(counter, slots, nhome_bits, PLACE + 1);
     else
         move_slots(counter, slots, nhome_bits, COUNT + 1);
     memory_free_pages(counter->slots, slots_nbytes(counter, counter->nslots));
@@ -103,29 +107,32 @@ static inline uint64_t is_anothers(const uint64_t *slot, uint64_t hash)
     return MIN(slot[HASH] ^ hash, slot[COUNT]);
 }
 
-static size_t add_numbers(struct counter *counter, const uint64_t *keys, size_t count)
+static ALWAYS_INLINE size_t add_numbers(struct counter *counter, const uint64_t *keys,
+                                        const uint64_t *places, size_t count, size_t nwords)
 {
-    enum { NWORDS = COUNT + 1, AHEAD = 32 };
+    enum { AHEAD = 32 };
     uint64_t hashes[COUNTER_STRETCH], *slots = counter->slots;
-    const uint64_t *last = slots + (counter->nslots - 1) * NWORDS;
+    const uint64_t *last = slots + (counter->nslots - 1) * nwords;
     unsigned shift = 64 - counter->nhome_bits;
-    size_t nused = counter->nused, i;
+    size_t nused = counter->nused, nallowed = count_allowed(counter), i;
     for (i = 0; i < MIN(count, AHEAD); i++) {
         hashes[i] = key_scatter(keys[i]);
-        __builtin_prefetch(slots + (hashes[i] >> shift) * NWORDS, 1);
+        __builtin_prefetch(slots + (hashes[i] >> shift) * nwords, 1);
     }
     for (i = 0; i < count; i++) {
         if (i + AHEAD < count) {
             hashes[i + AHEAD] = key_scatter(keys[i + AHEAD]);
-            const uint64_t *ahead = slots + (hashes[i + AHEAD] >> shift) * NWORDS;
+            const uint64_t *ahead = slots + (hashes[i + AHEAD] >> shift) * nwords;
             __builtin_prefetch(ahead, 1);
-            __builtin_prefetch(ahead + 2 * NWORDS, 1);
+            __builtin_prefetch(ahead + 2 * nwords, 1);
         }
-        uint64_t hash = hashes[i], *slot = slots + (hash >> shift) * NWORDS;
+        uint64_t hash = hashes[i], *slot = slots + (hash >> shift) * nwords;
         while (UNLIKELY(is_anothers(slot, hash)))
-            slot += NWORDS;
-        if (UNLIKELY(slot == last))
+            slot += nwords;
+        if (UNLIKELY(slot == last || nused == nallowed))
             break;
+        if (nwords > PLACE)
+            slot[PLACE] = MIN(slot[PLACE] | (0 - (uint64_t)!slot[COUNT]), places[i]);
         nused += !slot[COUNT];
         slot[COUNT]++;
         slot[HASH] = hash;
@@ -142,50 +149,60 @@ static bool is_plain_number(struct span text)
     return end == text.nbytes && end > first && (text.at[first] != '0' || text.nbytes == 1);
 }
 
-static bool take_slot(struct counter *counter, uint64_t *slot, uint64_t hash, uint64_t key)
+static bool take_slot(struct counter *counter, uint64_t *slot, uint64_t key)
 {
-    if (counter->has_texts) {
-        struct span text = key_text(key);
-        slot[TEXT] = key_of_text(&counter->texts, text);
-        counter->texts_nbytes += ROUND_UP(sizeof(struct key_text) + text.nbytes, 16);
-        counter->has_words = counter->has_words || !is_plain_number(text);
-    }
-    slot[HASH] = hash;
-    slot[PLACE] = counter->has_places ? UINT64_MAX : 0;
+    struct span text = key_text(key);
+    struct key_text *copy =
+        arena_copy(&counter->texts, key_open(key), offsetof(struct key_text, bytes) + text.nbytes);
+    counter->texts_nbytes += ROUND_UP(sizeof *copy + text.nbytes, 16);
+    counter->has_words = counter->has_words || !is_plain_number(text);
     counter->nused++;
-    return slot[TEXT] != KEY_ABSENT;
+    slot[HASH] = key_open(key)->hash;
+    slot[PLACE] = counter->has_places ? UINT64_MAX : 0;
+    slot[TEXT] = (uintptr_t)copy;
+    return copy;
 }
 
-static enum ctr_status add_with_details(struct counter *counter, const uint64_t *keys,
-                                        const uint64_t *places, size_t *count,
-                                        struct ctr_error *error)
+/* A free slot asks for itself, since an address that is not mapped costs a search for it. */
+static inline void ask_for_text(const uint64_t *slot)
+{
+    __builtin_prefetch(key_open(slot[TEXT] | ((uintptr_t)slot & (0 - (uint64_t)!slot[TEXT]))));
+}
+
+/* All the slots are asked for first, and then their texts, so that cache misses overlap. */
+static enum ctr_status add_texts(struct counter *counter, const uint64_t *keys,
+                                 const uint64_t *places, size_t *count, struct ctr_error *error)
 {
     enum { NWORDS = TEXT + 1 };
-    uint64_t hashes[COUNTER_STRETCH], *slots = counter->slots;
+    uint64_t *homes[COUNTER_STRETCH], *slots = counter->slots;
+    const uint64_t *last = slots + (counter->nslots - 1) * NWORDS;
+    uint16_t present[COUNTER_STRETCH];
     unsigned shift = 64 - counter->nhome_bits;
-    bool has_texts = counter->has_texts;
-    size_t nkeys = *count;
-    for (size_t i = 0; i < nkeys; i++) {
-        hashes[i] =
-            has_texts && keys[i] != KEY_ABSENT ? key_open(keys[i])->hash : key_scatter(keys[i]);
-        __builtin_prefetch(slots + (hashes[i] >> shift) * NWORDS, 1);
+    size_t npresent = 0, nallowed = count_allowed(counter);
+    for (size_t i = 0; i < *count; i++) {
+        present[npresent] = (uint16_t)i;
+        npresent += keys[i] != KEY_ABSENT;
     }
-    for (size_t i = 0; i < nkeys; i++) {
-        uint64_t *slot = slots + (hashes[i] >> shift) * NWORDS;
-        if (keys[i] == KEY_ABSENT)
-            continue;
-        while (slot[COUNT] && (slot[HASH] != hashes[i] ||
-                               (has_texts && !span_equal(key_text(slot[TEXT]), key_text(keys[i])))))
+    for (size_t i = 0; i < npresent; i++) {
+        homes[i] = slots + (key_open(keys[present[i]])->hash >> shift) * NWORDS;
+        __builtin_prefetch(homes[i], 1);
+        __builtin_prefetch(homes[i] + NWORDS, 1);
+    }
+    for (size_t i = 0; i < npresent; i++)
+        ask_for_text(homes[i]);
+    for (size_t i = 0; i < npresent; i++) {
+        uint64_t key = keys[present[i]], hash = key_open(key)->hash, *slot = homes[i];
+        while (slot[COUNT] && (slot[HASH] != hash || !key_has_text(slot[TEXT], key_text(key))))
             slot += NWORDS;
-        if (slot == slots + (counter->nslots - 1) * NWORDS) {
-            *count = i;
+        if (UNLIKELY(slot == last || counter->nused == nallowed)) {
+            *count = present[i];
             break;
         }
-        if (!slot[COUNT] && !take_slot(counter, slot, hashes[i], keys[i]))
+        if (!slot[COUNT] && !take_slot(counter, slot, key))
             return FAIL_NO_MEMORY(error);
         slot[COUNT]++;
-        if (counter->has_places)
-            slot[PLACE] = MIN(slot[PLACE], places[i]);
+        if (places)
+            slot[PLACE] = MIN(slot[PLACE], places[present[i]]);
     }
     return CTR_OK;
 }
@@ -193,10 +210,11 @@ static enum ctr_status add_with_details(struct counter *counter, const uint64_t 
 enum ctr_status counter_add(struct counter *counter, const uint64_t *keys, const uint64_t *places,
                             size_t *count, struct ctr_error *error)
 {
-    *count = MIN(*count, counter_room(counter));
-    if (slot_nwords(counter) > TEXT)
-        return add_with_details(counter, keys, places, count, error);
-    *count = add_numbers(counter, keys, *count);
+    *count = MIN(*count, COUNTER_STRETCH);
+    if (counter->has_texts)
+        return add_texts(counter, keys, counter->has_places ? places : NULL, count, error);
+    *count = counter->has_places ? add_numbers(counter, keys, places, *count, PLACE + 1)
+                                 : add_numbers(counter, keys, NULL, *count, COUNT + 1);
     return CTR_OK;
 }
 
@@ -213,10 +231,12 @@ static enum ctr_status write_run(const struct counter *counter, struct buffer *s
         size_t count = 0;
         if (!records)
             return FAIL_NO_MEMORY(error);
+        for (size_t i = first; counter->has_texts && i < end; i++)
+            ask_for_text(counter->slots + i * nwords);
         for (size_t i = first; i < end; i++) {
             const uint64_t *slot = counter->slots + i * nwords;
             records[count] = (struct record){
-                slot[HASH], nwords > TEXT ? slot[PLACE] : 0, slot[COUNT],
+                slot[HASH], nwords > PLACE ? slot[PLACE] : 0, slot[COUNT],
                 counter->has_texts && slot[COUNT] ? key_text(slot[TEXT]) : span_at(NULL, 0)};
             count += slot[COUNT] != 0;
         }

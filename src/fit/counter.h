@@ -21,15 +21,15 @@ struct counter {
 
 size_t counter_nbytes(const struct counter *counter);
 
-/* How many keys counter_add can take now; 0 if it must first grow, or be emptied. */
-size_t counter_room(const struct counter *counter);
+/* If not, it must grow or be emptied before counter_add. */
+bool counter_has_room(const struct counter *counter);
 
 /* What the slots will take after counter_grow. The old ones are freed only then. */
 size_t counter_grown_nbytes(const struct counter *counter);
 CTR_MUST_USE enum ctr_status counter_grow(struct counter *counter, struct ctr_error *error);
 
-/* Counts at most counter_room keys, and sets `*count` to how many. Only with `has_places` is
- * `places` read. KEY_ABSENT is counted like a number, or else passed over. */
+/* Counts keys while it has room, and sets `*count` to how many. Only with `has_places` is
+ * `places` read. KEY_ABSENT is counted like a number, but passed over among texts. */
 CTR_MUST_USE enum ctr_status counter_add(struct counter *counter, const uint64_t *keys,
                                          const uint64_t *places, size_t *count,
                                          struct ctr_error *error);

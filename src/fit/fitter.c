@@ -148,10 +148,11 @@ static enum ctr_status count_keys(const struct fitter *fitter, struct share *sha
 {
     const uint64_t *places = BUFFER_ITEMS(&share->places, const uint64_t);
     for (size_t first = 0, count; first < nkeys; first += count) {
-        while (!can_hold(fitter, share, counter_room(counter) ? 0 : counter_grown_nbytes(counter)))
+        while (
+            !can_hold(fitter, share, counter_has_room(counter) ? 0 : counter_grown_nbytes(counter)))
             TRY(spill_largest(fitter, share, error));
         share->held_nbytes -= counter_nbytes(counter);
-        if (!counter_room(counter))
+        if (!counter_has_room(counter))
             TRY(counter_grow(counter, error));
         count = nkeys - first;
         TRY(counter_add(counter, keys + first, counter->has_places ? places + first : NULL, &count,
@@ -210,6 +211,13 @@ static enum ctr_status list_places(const struct fitter *fitter, const struct fit
                                    struct buffer *places, struct ctr_error *error)
 {
     buffer_clear(places);
+    if (column->previous == NO_COLUMN && !slice->arrays[column->column].offsets &&
+        fitter->plan->columns[column->column].dim <= 1) {
+        uint64_t *each = buffer_extend(places, slice->nrows * sizeof *each);
+        for (size_t row = 0; each && row < slice->nrows; row++)
+            each[row] = (first_row + row) << PLACE_ROW_SHIFT;
+        return buffer_check(places, error);
+    }
     for (size_t row = 0; row < slice->nrows; row++) {
         size_t before = 0, length = length_of(fitter, slice, column->column, row);
         for (uint32_t i = column->previous; i != NO_COLUMN; i = column_at(fitter, i)->previous)

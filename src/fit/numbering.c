@@ -3,9 +3,8 @@
 #include "fit/numbering.h"
 
 #include "base/spell.h"
-#include "fit/sorter.h"
-#include "fit/stored.h"
-#include "schema/bucket.h"
+#include "fit/layout.h"
+#include "schema/key.h"
 
 #define SIGN_BIT ((uint64_t)1 << 63)
 
@@ -19,7 +18,6 @@ struct numbering {
     struct sorter by_count, by_place, by_hash;
     struct stored_writer list, table, counts;
     struct buffer path, text;
-    struct bucket bucket; /* the one being filled */
 };
 
 /* Rises with the value; texts that tie in it are compared whole. */
@@ -200,68 +198,6 @@ static enum ctr_status number_values(struct numbering *numbering, struct ctr_err
     return CTR_OK;
 }
 
-static enum ctr_status add_slot(struct numbering *numbering, uint64_t place, uint64_t hash,
-                                uint64_t value, struct ctr_error *error)
-{
-    struct buffer *pending = &numbering->table.pending;
-    for (; numbering->vocabulary->nslots < place; numbering->vocabulary->nslots++)
-        buffer_append(pending, &(struct vocabulary_slot){UINT64_MAX, 0},
-                      sizeof(struct vocabulary_slot));
-    buffer_append(pending, &(struct vocabulary_slot){hash, value}, sizeof(struct vocabulary_slot));
-    numbering->vocabulary->nslots++;
-    return stored_drain(&numbering->table, error);
-}
-
-/* A small table is sparse, for speed; a large one dense, for memory. */
-static enum ctr_status lay_out_table(struct numbering *numbering, struct ctr_error *error)
-{
-    struct vocabulary *vocabulary = numbering->vocabulary;
-    uint64_t size = vocabulary->size, npadding = -vocabulary->texts_nbytes % 64;
-    const struct record *next;
-    vocabulary->nhomes = size < 1 << 12 ? size * 4 : size < 1 << 22 ? size * 2 : size + size / 3;
-    vocabulary->texts_nbytes += npadding;
-    buffer_append_zeros(&numbering->table.pending, npadding);
-    for (uint64_t i = 0; i < numbering->by_hash.count; i++) {
-        TRY(sorter_next(&numbering->by_hash, &next, error));
-        TRY(add_slot(numbering, vocabulary_home(next->major, vocabulary->nhomes), next->major,
-                     next->minor, error));
-    }
-    uint64_t last = MAX(vocabulary->nslots, vocabulary->nhomes) + NCLOSING_SLOTS - 1;
-    return add_slot(numbering, last, UINT64_MAX, 0, error);
-}
-
-/* Ends buckets until the next free lane is not before `place`. */
-static enum ctr_status skip_to_bucket(struct numbering *numbering, uint64_t place,
-                                      struct ctr_error *error)
-{
-    struct bucket *bucket = &numbering->bucket;
-    for (uint64_t *nslots = &numbering->vocabulary->nslots; *nslots < place; ++*nslots) {
-        buffer_append(&numbering->table.pending, bucket, sizeof *bucket);
-        TRY(stored_drain(&numbering->table, error));
-        memset(bucket->hashes, 0xFF, sizeof bucket->hashes);
-        memset(bucket->values, 0, sizeof bucket->values);
-    }
-    return CTR_OK;
-}
-
-static enum ctr_status lay_out_buckets(struct numbering *numbering, struct ctr_error *error)
-{
-    struct vocabulary *vocabulary = numbering->vocabulary;
-    uint64_t size = vocabulary->size, lane = 0; /* counted from the table's first */
-    const struct record *next;
-    vocabulary->nhomes = 1 + size / (size < 1 << 10 ? 2 : size < 1 << 22 ? 4 : 6);
-    memset(numbering->bucket.hashes, 0xFF, sizeof numbering->bucket.hashes);
-    for (uint64_t i = 0; i < numbering->by_hash.count; i++, lane++) {
-        TRY(sorter_next(&numbering->by_hash, &next, error));
-        uint32_t hash = (uint32_t)(next->major >> 32);
-        lane = MAX(lane, bucket_home(hash, vocabulary->nhomes) * BUCKET_NLANES);
-        TRY(skip_to_bucket(numbering, lane / BUCKET_NLANES, error));
-        numbering->bucket.hashes[lane % BUCKET_NLANES] = hash;
-        numbering->bucket.values[lane % BUCKET_NLANES] = (uint32_t)next->minor;
-    }
-    return skip_to_bucket(numbering, MAX(lane / BUCKET_NLANES + 1, vocabulary->nhomes), error);
-}
-
 static enum ctr_status create_files(struct numbering *numbering, size_t index,
                                     const struct workroom *room, struct ctr_error *error)
 {
@@ -289,7 +225,7 @@ static enum ctr_status take_steps(struct numbering *numbering, size_t index,
     TRY(stored_finish(&numbering->counts, false, &vocabulary->counts, error));
     TRY(number_values(numbering, error));
     TRY(stored_finish(&numbering->list, false, &vocabulary->list, error));
-    TRY((vocabulary->is_narrow ? lay_out_buckets : lay_out_table)(numbering, error));
+    TRY(layout_write(vocabulary, &numbering->by_hash, &numbering->table, error));
     TRY(stored_finish(&numbering->table, true, &vocabulary->table, error));
     if (!room->folder) {
         vocabulary->bytes = numbering->table.pending.bytes;

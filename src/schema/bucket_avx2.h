@@ -10,7 +10,7 @@
 #define AVX2_TARGET __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #define AVX2_FUNCTION AVX2_TARGET static ALWAYS_INLINE
 
-enum { MAX_PROBES = 1024, PROBES_AHEAD = 48 };
+enum { MAX_PROBES = 1024, PROBES_AHEAD = 96 };
 
 struct probes {
     uint32_t hashes[MAX_PROBES];

@@ -3,6 +3,7 @@
 #ifndef SCHEMA_KEY_H
 #define SCHEMA_KEY_H
 
+#include "base/compiler.h"
 #include "base/memory.h"
 #include "schema/key_absent.h"
 
@@ -23,6 +24,24 @@ static inline const struct key_text *key_open(uint64_t handle)
 static inline struct span key_text(uint64_t handle)
 {
     return span_at(key_open(handle)->bytes, key_open(handle)->nbytes);
+}
+
+/* As span_equal. Most texts are short, and are compared by their two ends with no call. */
+static ALWAYS_INLINE bool key_has_text(uint64_t handle, struct span text)
+{
+    const char *a = key_open(handle)->bytes, *b = text.at;
+    size_t nbytes = text.nbytes;
+    if (key_open(handle)->nbytes != nbytes)
+        return false;
+    if (nbytes > 16 || !nbytes)
+        return span_equal(key_text(handle), text);
+    if (nbytes >= 8)
+        return !((load_u64(a) ^ load_u64(b)) |
+                 (load_u64(a + nbytes - 8) ^ load_u64(b + nbytes - 8)));
+    if (nbytes >= 4)
+        return !((load_u32(a) ^ load_u32(b)) |
+                 (load_u32(a + nbytes - 4) ^ load_u32(b + nbytes - 4)));
+    return !((a[0] ^ b[0]) | (a[nbytes / 2] ^ b[nbytes / 2]) | (a[nbytes - 1] ^ b[nbytes - 1]));
 }
 
 #define KEY_FIRST_FACTOR 0x9E3779B1U

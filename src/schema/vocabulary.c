@@ -116,11 +116,18 @@ enum ctr_status vocabulary_open(struct vocabulary *vocabulary, const char *bytes
 }
 
 /* For a table that is known to be sound. Most keys are at home or near it, and need no branch. */
-static inline uint64_t find_number(const struct vocabulary_slot *slot, uint64_t hash)
+static inline const struct vocabulary_slot *find_slot(const struct vocabulary_slot *slot,
+                                                      uint64_t hash)
 {
     slot += (slot[0].hash < hash) + (slot[1].hash < hash);
     while (UNLIKELY(slot->hash < hash))
         slot++;
+    return slot;
+}
+
+static inline uint64_t find_number(const struct vocabulary_slot *slot, uint64_t hash)
+{
+    slot = find_slot(slot, hash);
     uint64_t value = slot->value & (0 - (uint64_t)(slot->hash == hash));
     return value + !value;
 }
@@ -147,7 +154,8 @@ static void look_up_numbers(const struct lookup *lookup, uint64_t *keys, size_t 
 }
 
 /* 0 if the table is damaged. */
-static uint64_t match_text(const struct vocabulary *vocabulary, uint64_t place, struct span text)
+static ALWAYS_INLINE uint64_t match_text(const struct vocabulary *vocabulary, uint64_t place,
+                                         uint64_t key, bool needs_care)
 {
     struct text_head head;
     if (place > vocabulary->texts_nbytes || vocabulary->texts_nbytes - place < sizeof head)
@@ -155,9 +163,9 @@ static uint64_t match_text(const struct vocabulary *vocabulary, uint64_t place, 
     const char *at = vocabulary->bytes + place;
     memcpy(&head, at, sizeof head);
     if (head.nbytes > vocabulary->texts_nbytes - place - sizeof head ||
-        !is_sound(vocabulary, at, sizeof head + head.nbytes))
+        (needs_care && !is_sound(vocabulary, at, sizeof head + head.nbytes)))
         return 0;
-    return span_equal(span_at(at + sizeof head, head.nbytes), text) ? head.id : ID_UNKNOWN;
+    return key_has_text(key, span_at(at + sizeof head, head.nbytes)) ? head.id : ID_UNKNOWN;
 }
 
 /* Likewise. */
@@ -169,7 +177,7 @@ static uint64_t find_with_care(const struct vocabulary *vocabulary,
             return ID_UNKNOWN;
         uint64_t id = slot->hash < hash ? ID_UNKNOWN
                       : vocabulary->options.keys == KEYS_TEXT
-                          ? match_text(vocabulary, slot->value - 1, key_text(key))
+                          ? match_text(vocabulary, slot->value - 1, key, true)
                           : slot->value;
         if (id != ID_UNKNOWN)
             return id;
@@ -238,13 +246,56 @@ static bool look_up_with_care(const struct lookup *lookup, uint64_t *keys, size_
     return true;
 }
 
+/* For a table that is known to be sound. Each loop asks for what the next will read, and lists the
+ * keys that are still in question, so that none of them branches on what it finds. */
+static bool look_up_texts(const struct lookup *lookup, uint64_t *keys, size_t count)
+{
+    const struct vocabulary *vocabulary = lookup->vocabulary;
+    const struct vocabulary_slot *slots = slots_of(vocabulary);
+    const uint64_t nhomes = vocabulary->nhomes, offset = lookup->offset, fill = lookup->fill;
+    struct question {
+        uint64_t key, *answer;
+        const struct vocabulary_slot *slot;
+    } asked[STRETCH];
+    size_t npresent = 0, nfound = 0;
+    for (size_t i = 0; i < count; i++) {
+        asked[npresent] = (struct question){keys[i], &keys[i], NULL};
+        npresent += keys[i] != KEY_ABSENT;
+        keys[i] = fill;
+    }
+    for (size_t i = 0; i < npresent; i++) {
+        asked[i].slot = slots + vocabulary_home(key_open(asked[i].key)->hash, nhomes);
+        __builtin_prefetch(asked[i].slot);
+        __builtin_prefetch(asked[i].slot + 2);
+    }
+    for (size_t i = 0; i < npresent; i++) {
+        uint64_t hash = key_open(asked[i].key)->hash;
+        const struct vocabulary_slot *slot = find_slot(asked[i].slot, hash);
+        __builtin_prefetch(vocabulary->bytes + MIN(slot->value, vocabulary->texts_nbytes));
+        *asked[i].answer = offset + ID_UNKNOWN;
+        asked[nfound] = (struct question){asked[i].key, asked[i].answer, slot};
+        nfound += (slot->hash == hash) & (slot->value != 0);
+    }
+    for (const struct question *own = asked; own < asked + nfound; own++) {
+        uint64_t id = match_text(vocabulary, own->slot->value - 1, own->key, false);
+        if (UNLIKELY(id == ID_UNKNOWN))
+            id = find_with_care(vocabulary, own->slot, own->slot->hash, own->key);
+        if (!id)
+            return false;
+        *own->answer = offset + id;
+    }
+    return true;
+}
+
 static bool look_up_stretch(const struct lookup *lookup, uint64_t *keys, size_t count,
                             bool needs_care)
 {
     if (lookup->vocabulary->is_narrow)
         return look_up_narrow(lookup, keys, count, needs_care);
-    if (needs_care || lookup->vocabulary->options.keys == KEYS_TEXT)
+    if (needs_care)
         return look_up_with_care(lookup, keys, count);
+    if (lookup->vocabulary->options.keys == KEYS_TEXT)
+        return look_up_texts(lookup, keys, count);
     look_up_numbers(lookup, keys, count);
     return true;
 }

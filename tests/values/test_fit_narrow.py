@@ -132,3 +132,17 @@ def test_a_fit_skips_the_rows_that_another_columns_transform_refuses(rule, bad, 
     assert f"log:{row + 2}" in ctrbatch("fit", *options, "-o", "no/", status=1).stderr
     fit(*options, "--on-error", "skip-row")
     assert list(listed("x", int)) == [n for n in range(101) if n != row]
+
+
+def test_texts_that_differ_in_one_byte_are_told_apart_even_where_hashes_agree():
+    """The stored texts are changed, and their slots keep the hashes that they had."""
+    known = [b"a" * length for length in range(1, 20)]
+    fit(write_csv(x=known), "-c", "x vocab")
+    data = Path("fitted/vocab-000-x.table").read_bytes()[:-8]
+    for place in [0, 1, 2, 4, 8, 15, 18]:
+        table = data
+        for id, text in enumerate(known[place:], 2 + place):
+            head = struct.pack("<II", id, len(text))
+            table = table.replace(head + text, head + text[:place] + b"b" + text[place + 1 :])
+        store_with_sound_sums(table)
+        assert converted("log")["x"].to_pylist() == [*range(2, 2 + place), *[1] * (19 - place)]
