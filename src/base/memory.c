@@ -1,6 +1,7 @@
 /* The allocator's one door, and arenas. */
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdalign.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -75,6 +76,13 @@ void memory_free_pages(void *memory, size_t nbytes)
         memory_free(lines - lines[-1]);
     else if (lines)
         munmap(lines, ROUND_UP(nbytes, MAX_PAGE_NBYTES));
+}
+
+void memory_trim(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }
 
 struct arena_chunk {

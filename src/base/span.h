@@ -65,6 +65,14 @@ static inline const char *span_find(struct span span, char byte)
     return span.nbytes ? memchr(span.at, byte, span.nbytes) : NULL;
 }
 
+static inline size_t span_count(struct span span, char byte)
+{
+    size_t count = 0;
+    for (const char *found; (found = span_find(span, byte)); count++)
+        span = span_between(found + 1, span_end(span));
+    return count;
+}
+
 /* Takes the piece before the next `separator` off `rest`. Every separator counts, so "a," has two
  * pieces. False when none is left, which `rest` marks with a NULL. */
 static inline bool span_next_piece(struct span *rest, char separator, struct span *piece)

@@ -4,8 +4,8 @@
 
 #include "base/buffer.h"
 #include "ctrbatch/reader.h"
+#include "order/division.h"
 #include "output/output.h"
-#include "pipeline/division.h"
 
 enum command {
     COMMAND_CONVERT,

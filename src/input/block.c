@@ -250,6 +250,27 @@ enum ctr_status block_read_range(const struct plain_file *file, struct block_ran
     return CTR_OK;
 }
 
+enum ctr_status block_count_lines(const struct input_file *file, uint64_t start, uint64_t end,
+                                  uint64_t *count, struct ctr_error *error)
+{
+    struct plain_file plain = {.name = file->name};
+    struct read_facts facts;
+    struct block block = {0};
+    int code = read_open(file->path, &plain.fd, &facts);
+    if (code)
+        return FAIL_SYSTEM(error, code, "%s: cannot open", file->name);
+    enum ctr_status status = CTR_OK;
+    for (*count = 0; status == CTR_OK && start < end; start += MIB) {
+        status = start_block(&block, start, error);
+        if (status == CTR_OK)
+            status = gather_range(&plain, &block, (size_t)MIN(end - start, MIB), error);
+        *count += status == CTR_OK ? span_count(gathered(&block), '\n') : 0;
+    }
+    block_free(&block);
+    read_close(plain.fd);
+    return status;
+}
+
 void block_free(struct block *block)
 {
     buffer_free(&block->storage);

@@ -60,6 +60,11 @@ CTR_MUST_USE enum ctr_status block_read_range(const struct plain_file *file,
                                               const struct block_limits *limits,
                                               struct block *block, struct ctr_error *error);
 
+/* The line feeds among a plain file's stored bytes [start, end). */
+CTR_MUST_USE enum ctr_status block_count_lines(const struct input_file *file, uint64_t start,
+                                               uint64_t end, uint64_t *count,
+                                               struct ctr_error *error);
+
 void block_free(struct block *block);
 
 #endif

@@ -11,7 +11,8 @@ static bool has_own_marks(const struct plan_column *column)
 {
     if (column->absence == ABSENT_FOLLOWS_IDS)
         return false;
-    return column->absence != ABSENT_IS_EMPTY || column->spec->pads || column->nparts;
+    return column->absence != ABSENT_IS_EMPTY || column->spec->pads || column->nparts ||
+           column->is_added;
 }
 
 enum ctr_status absence_begin(const struct plan *plan, struct fragment *fragment, size_t max_rows,

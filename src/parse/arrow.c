@@ -45,7 +45,8 @@ static enum ctr_status read_header(struct header_book *book, struct span *text, 
 static enum ctr_status load_block(struct arrow_loader *loader, struct span block,
                                   struct ctr_error *error)
 {
-    for (struct arrow_frame frame; block.nbytes; block = span_after(block, frame.nbytes)) {
+    for (struct arrow_frame frame; block.nbytes;
+         block = span_after(block, frame.nbytes), loader->offset += frame.nbytes) {
         enum frame_status status = arrow_frame_read(block, &frame);
         if (status != FRAME_WHOLE)
             return arrow_fail_frame(status, error);

@@ -318,7 +318,8 @@ enum ctr_status arrow_load_batch(struct arrow_loader *loader, struct arrow_frame
         return error_remedy(error, "write it in smaller batches");
     }
     struct arrow_batch batch = {
-        (uint32_t)nrows,
+
+        (uint32_t)nrows, loader->offset,
         arena_zeroed(&loader->arena, loader->header->header.nfields, sizeof(void *))};
     if (!batch.fields)
         return FAIL_NO_MEMORY(error);

@@ -24,6 +24,7 @@ struct arrow_data {
 
 struct arrow_batch {
     uint32_t nrows;
+    size_t offset;                    /* of its message, in the block */
     const struct arrow_data **fields; /* for each of the header; NULL if the plan leaves it out */
 };
 
@@ -32,6 +33,7 @@ struct arrow_loader {
     const struct arrow_header *header;
     const struct plan *plan;
     uint64_t spare_nbytes; /* the memory that the block may still demand */
+    size_t offset;         /* of the message being loaded */
     struct buffer batches; /* of struct arrow_batch */
     uint32_t nrows;
     struct arena arena;

@@ -124,6 +124,7 @@ static void take_by_rows(struct parser *parser, const struct arrow_batch *batch)
         parser->has_stopped = parser->splitter.cells.failed;
         if (!parser->has_stopped)
             row_take(parser, SPLIT_ROW);
+        parser_locate_rows(parser, batch->offset + row);
     }
 }
 
@@ -274,6 +275,7 @@ static bool take_by_columns(struct parser *parser, const struct arrow_batch *bat
             if (!builder_close(builder, BUFFER_ITEMS(&parser->absent_columns, uint32_t)[i], row))
                 return false;
     builder->fragment->nrows += batch->nrows;
+    parser_locate_rows(parser, batch->offset);
     return true;
 }
 

@@ -51,11 +51,49 @@ uint64_t fragment_count_absent(const struct fragment *fragment, const struct sli
     return count;
 }
 
+static void move_buffer(struct buffer *from, struct buffer *to)
+{
+    if (!from->bytes)
+        return;
+    buffer_free(to);
+    *to = *from;
+    *from = (struct buffer){0};
+}
+
+void fragment_shed_memory(struct fragment *fragment, struct shed_memory *shed)
+{
+    move_buffer(&fragment->scalars, &shed->scalars);
+    move_buffer(&fragment->lists, &shed->lists);
+    move_buffer(&fragment->absences, &shed->absences);
+    move_buffer(&fragment->row_offsets, &shed->row_offsets);
+}
+
+void fragment_borrow_memory(struct fragment *fragment, struct shed_memory *shed)
+{
+    move_buffer(&shed->scalars, &fragment->scalars);
+    move_buffer(&shed->lists, &fragment->lists);
+    move_buffer(&shed->absences, &fragment->absences);
+    move_buffer(&shed->row_offsets, &fragment->row_offsets);
+}
+
+void shed_memory_free(struct shed_memory *shed)
+{
+    buffer_free(&shed->scalars);
+    buffer_free(&shed->lists);
+    buffer_free(&shed->absences);
+    buffer_free(&shed->row_offsets);
+    buffer_free(&shed->scratch);
+}
+
 void fragment_clear(struct fragment *fragment)
 {
     fragment->nrows = fragment->nlines = 0;
     fragment->next = NULL;
     fragment->absent_rows = NULL;
+    fragment->has_values = NULL;
+    fragment->origins = NULL;
+    buffer_clear(&fragment->row_offsets);
+    buffer_clear(&fragment->gathered);
     buffer_clear(&fragment->faults);
     buffer_clear(&fragment->notes);
     buffer_clear(&fragment->field_notes);
@@ -75,5 +113,7 @@ void fragment_free(struct fragment *fragment)
     buffer_free(&fragment->scalars);
     buffer_free(&fragment->lists);
     buffer_free(&fragment->absences);
+    buffer_free(&fragment->row_offsets);
+    buffer_free(&fragment->gathered);
     arena_free(&fragment->derived);
 }

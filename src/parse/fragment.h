@@ -57,6 +57,15 @@ struct fragment {
     struct buffer scalars, lists, absences;
     struct arena derived; /* columns that transforms made anew */
 
+    struct buffer row_offsets; /* of uint64_t, in the block; if the setup locates rows */
+
+    /* For ordering. Once rows are chosen, the arrays hold only those, split after split. */
+    const uint32_t *origins; /* for each of those, the row that it was; or NULL */
+    const uint32_t *split_starts;
+    const uint64_t *keys; /* for a shuffle */
+    struct buffer gathered;
+    bool is_padding;
+
     /* For the pipeline. */
     struct fragment *next;
     atomic_size_t nholders;
@@ -90,6 +99,16 @@ struct word fragment_add_word(struct fragment *fragment, struct span text);
 /* The error for a fault, in a file where `nlines_before` lines precede the block. */
 void fragment_explain(const struct fragment *fragment, const struct fault *fault,
                       const char *file_name, uint64_t nlines_before, struct ctr_error *error);
+
+/* What a fragment was parsed into, and no longer needs. A thread keeps one for its next block. */
+struct shed_memory {
+    struct buffer scalars, lists, absences, row_offsets;
+    struct buffer scratch; /* the thread's own */
+};
+
+void fragment_shed_memory(struct fragment *fragment, struct shed_memory *shed);
+void fragment_borrow_memory(struct fragment *fragment, struct shed_memory *shed);
+void shed_memory_free(struct shed_memory *shed);
 
 void fragment_clear(struct fragment *fragment);
 void fragment_free(struct fragment *fragment);

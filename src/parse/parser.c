@@ -34,6 +34,35 @@ static void refuse_long_record(struct parser *parser, bool is_in_quotes)
     row_add_fault(parser, FAULT_STOPS);
 }
 
+void parser_locate_rows(struct parser *parser, uint64_t offset)
+{
+    struct fragment *fragment = parser->builder.fragment;
+    for (size_t row = BUFFER_COUNT(&fragment->row_offsets, uint64_t);
+         parser->setup->locates_rows && row < fragment->nrows; row++, offset++)
+        buffer_append(&fragment->row_offsets, &offset, sizeof offset);
+}
+
+/* A vector parser makes a row of each line that it takes. */
+static void locate_lines(struct parser *parser, size_t first, size_t end)
+{
+    struct buffer *located = &parser->builder.fragment->row_offsets;
+    uint64_t *offsets = parser->setup->locates_rows
+                            ? buffer_extend(located, (end - first) * sizeof *offsets)
+                            : NULL;
+    for (size_t line = first; offsets && line < end; line++)
+        *offsets++ = line_start(parser, line);
+}
+
+static void refuse_spanning_record(struct parser *parser)
+{
+    parser->record = parser_line(parser, parser->line);
+    parser->kept_record = (struct word){0};
+    complain(&parser->complaint, span_at(parser->record.at, 0),
+             "a quoted cell goes on past this line, and a slice may start at any line");
+    complain_remedy(&parser->complaint, "close the quote, or convert this file without --slice");
+    row_add_fault(parser, FAULT_STOPS);
+}
+
 /* Takes the record that starts at the parser's line; returns the line after it. */
 static size_t parse_plainly(struct parser *parser)
 {
@@ -42,6 +71,10 @@ static size_t parse_plainly(struct parser *parser)
     if (dialect->format->whole_records) {
         struct span rest = span_after(parser->text, start);
         size_t nbytes = dialect->format->whole_records(dialect, rest, 1);
+        if (parser->setup->takes_single_lines && nbytes != line_start(parser, next) - start) {
+            refuse_spanning_record(parser);
+            return next;
+        }
         while (line_start(parser, next) - start < (nbytes ? nbytes : rest.nbytes))
             next++;
     }
@@ -55,6 +88,7 @@ static size_t parse_plainly(struct parser *parser)
     parser->has_stopped |= parser->splitter.cells.failed || parser->splitter.scratch.failed;
     if (!parser->has_stopped)
         row_take(parser, result);
+    parser_locate_rows(parser, start);
     return next;
 }
 
@@ -63,8 +97,10 @@ static void parse_lines(struct parser *parser)
     fast_parse parse_fast = parser->setup->isa->parse[parser->setup->dialect->format->fast_kind];
     size_t line = 0;
     while (!parser->has_stopped && line < parser->nlines) {
+        size_t first = line;
         if (parse_fast && !parser->is_plain_only && line >= parser->plain_until)
             line = parse_fast(parser, line);
+        locate_lines(parser, first, line);
         parser->line = line;
         if (line < parser->nlines)
             line = parse_plainly(parser);
@@ -112,6 +148,7 @@ static enum ctr_status parse_and_reshape(struct parser *parser, bool *is_sound,
     TRY(buffer_check(&parser->splitter.cells, error));
     TRY(buffer_check(&parser->splitter.scratch, error));
     TRY(buffer_check(&parser->hashed, error));
+    TRY(buffer_check(&parser->builder.fragment->row_offsets, error));
     TRY(builder_finish(&parser->builder, error));
     TRY(reshape(parser->setup->plan, parser->builder.fragment, parser->setup->is_fitting, is_sound,
                 error));

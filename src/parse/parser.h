@@ -30,8 +30,10 @@ struct parse_setup {
     const struct isa *isa;
     enum ctr_on_error on_error;
     size_t max_line_nbytes;
-    bool marks_absent; /* for fragment_absent_rows */
-    bool is_fitting;   /* so only the columns with `unfitted` need their final values */
+    bool marks_absent;       /* for fragment_absent_rows */
+    bool is_fitting;         /* so only the columns with `unfitted` need their final values */
+    bool locates_rows;       /* in each fragment's `row_offsets` */
+    bool takes_single_lines; /* a slice may start at any line, so no record may span two */
 };
 
 /* One thread's state. Zero it to start. */
@@ -71,6 +73,9 @@ void parser_free(struct parser *parser);
 /* For a binary format, once it knows how many rows its block has. It may stop the parser. */
 CTR_MUST_USE enum ctr_status parser_begin(struct parser *parser, size_t max_rows,
                                           struct ctr_error *error);
+
+/* Gives the rows that have no offset yet `offset`, and for a binary format the numbers after it. */
+void parser_locate_rows(struct parser *parser, uint64_t offset);
 
 /* A line of the block, ready to split. */
 static inline struct span parser_line(const struct parser *parser, size_t line)

@@ -124,7 +124,8 @@ bool row_match_header(struct parser *parser)
     /* The flags become the list of those without one, in place. */
     parser->absent_columns.nbytes = 0;
     for (uint32_t i = 0; columns && absent && i < ncolumns; i++) {
-        if (absent[i] || plan->columns[i].nparts || plan->columns[i].absence == ABSENT_FOLLOWS_IDS)
+        if (absent[i] || !*plan->columns[i].spec->field ||
+            plan->columns[i].absence == ABSENT_FOLLOWS_IDS)
             continue;
         absent[BUFFER_COUNT(&parser->absent_columns, uint32_t)] = i;
         parser->absent_columns.nbytes += sizeof i;

@@ -17,11 +17,13 @@ struct shared_file {
 /* The file being cut. */
 struct cutting {
     size_t file_index;
+    uint64_t from, to; /* its lines that start in this range, as decoded, are wanted */
+    struct uncounted uncounted;
     struct block_reader reader;
     const struct header *header;
     bool needs_header;
     bool needs_more; /* the last block cannot be the file's last */
-    uint64_t nheader_lines;
+    uint64_t nlines_before;
 };
 
 static void release_file(struct shared_file *file)
@@ -35,6 +37,7 @@ static void release_file(struct shared_file *file)
 static void empty_job(void *job)
 {
     block_free(&((struct job *)job)->block);
+    buffer_free(&((struct job *)job)->stretches);
 }
 
 void feeder_release(struct job *job)
@@ -42,8 +45,8 @@ void feeder_release(struct job *job)
     struct feeder *feeder = job->feeder;
     task_join(job->future);
     ctr_future_release(job->future);
-    if (feeder->work.release)
-        feeder->work.release(feeder->work.context, job);
+    if (feeder->feeding.work.release)
+        feeder->feeding.work.release(feeder->feeding.work.context, job);
     release_file(job->file);
     spares_give(&feeder->spare_jobs, job);
 }
@@ -62,8 +65,10 @@ static struct job *new_job(struct feeder *feeder, struct cutting *cutting)
     job->feeder = feeder;
     job->file_index = cutting->file_index;
     job->header = cutting->header;
-    job->nheader_lines = job->stored_end = job->text_nbytes = 0;
+    job->nlines_before = job->stored_end = job->text_nbytes = 0;
     job->first = job->last = NULL;
+    job->uncounted = (struct uncounted){0};
+    buffer_clear(&job->stretches);
     job->file = NULL;
     job->future = NULL;
     job->error.status = CTR_OK;
@@ -74,7 +79,7 @@ static enum ctr_status run_job(void *worker_context, void *argument, struct ctr_
 {
     struct worker *worker = worker_context;
     struct job *job = argument;
-    const struct block_work *work = &job->feeder->work;
+    const struct block_work *work = &job->feeder->feeding.work;
     bool stops = false;
     if (!job->file)
         return work->run(work->context, worker, job, &job->block, &stops, error);
@@ -105,8 +110,10 @@ static enum ctr_status put_job(struct job *job, struct ctr_error *error)
 
 static enum ctr_status send_job(struct job *job, struct cutting *cutting, struct ctr_error *error)
 {
-    job->nheader_lines = cutting->nheader_lines;
-    cutting->nheader_lines = 0;
+    job->nlines_before = cutting->nlines_before;
+    job->uncounted = cutting->uncounted;
+    cutting->nlines_before = 0;
+    cutting->uncounted = (struct uncounted){0};
     enum ctr_status status = ctr_pool_submit(job->feeder->pool, run_job, job, &job->future, error);
     if (status == CTR_OK)
         return put_job(job, error);
@@ -125,8 +132,16 @@ static enum ctr_status send_ranges(struct feeder *feeder, struct cutting *cuttin
     atomic_init(&file->nholders, 1);
     cutting->reader.source = NULL;
     enum ctr_status status = CTR_OK;
-    uint64_t first = cutting->reader.offset;
-    for (uint64_t start = first; status == CTR_OK && start < plain->nbytes; start += RANGE_NBYTES) {
+    const struct setup *setup = feeder->setup;
+    uint64_t first = cutting->reader.offset, end = MIN(cutting->to, plain->nbytes),
+             step = RANGE_NBYTES;
+    /* Only a slice comes here with a limit on lines, which a range can keep only roughly. */
+    if (setup->block_limits.max_lines)
+        step = CLAMP(MIN(setup->block_limits.max_lines, step) * setup->line_nbytes, 1, step);
+    if (cutting->from > first)
+        cutting->uncounted = (struct uncounted){plain->start + first, plain->start + cutting->from};
+    for (uint64_t start = MAX(first, cutting->from); status == CTR_OK && start < end;
+         start += step) {
         struct job *job = new_job(feeder, cutting);
         if (!job) {
             status = FAIL_NO_MEMORY(error);
@@ -134,8 +149,7 @@ static enum ctr_status send_ranges(struct feeder *feeder, struct cutting *cuttin
         }
         atomic_fetch_add(&file->nholders, 1);
         job->file = file;
-        job->range =
-            (struct block_range){start, MIN(start + RANGE_NBYTES, plain->nbytes), start == first};
+        job->range = (struct block_range){start, MIN(start + step, end), start == first};
         job->stored_end = plain->start + job->range.end;
         status = send_job(job, cutting, error);
     }
@@ -174,7 +188,7 @@ static enum ctr_status read_rows(struct feeder *feeder, struct cutting *cutting,
             return CTR_OK;
         size_t nbytes = block->text.nbytes;
         enum ctr_status status = nbytes
-                                     ? header_book_read(book, &block->text, &cutting->nheader_lines,
+                                     ? header_book_read(book, &block->text, &cutting->nlines_before,
                                                         &cutting->header, error)
                                      : header_book_end_file(book, error);
         if (status != CTR_OK)
@@ -184,6 +198,58 @@ static enum ctr_status read_rows(struct feeder *feeder, struct cutting *cutting,
         if (!nbytes || block->text.nbytes)
             return CTR_OK;
     }
+}
+
+/* How much of a block lies before the first line that starts at `offset` or later. */
+static size_t nbytes_before(const struct block *block, uint64_t offset)
+{
+    if (offset <= block->offset || offset - block->offset >= block->text.nbytes)
+        return offset <= block->offset ? 0 : block->text.nbytes;
+    return (size_t)(span_find(span_after(block->text, offset - block->offset - 1), '\n') + 1 -
+                    block->text.at);
+}
+
+static void trim_to_slice(struct cutting *cutting, struct block *block)
+{
+    size_t start = nbytes_before(block, cutting->from), end = nbytes_before(block, cutting->to);
+    cutting->nlines_before += span_count(span_at(block->text.at, start), '\n');
+    block->text = span_at(block->text.at + start, end - start);
+    block->offset += start;
+}
+
+/* Leaves nothing in the range if the file is another slice's. */
+static void find_range(const struct feeder *feeder, const struct portion *portion,
+                       struct cutting *cutting)
+{
+    struct plain_file plain;
+    cutting->to = !portion->is_part || portion->has_middle ? UINT64_MAX : 0;
+    if (!portion->is_part || feeder->setup->block_limits.is_binary ||
+        !source_as_plain_file(cutting->reader.source, &plain))
+        return;
+    cutting->from = portion->from - MIN(plain.start, portion->from);
+    cutting->to = portion->to - MIN(plain.start, portion->to);
+}
+
+static enum ctr_status send_block(struct feeder *feeder, struct cutting *cutting, bool *is_at_end,
+                                  struct ctr_error *error)
+{
+    struct row_counter *counter = &feeder->feeding.counter;
+    struct job *job = new_job(feeder, cutting);
+    if (!job)
+        return FAIL_NO_MEMORY(error);
+    enum ctr_status status = read_rows(feeder, cutting, &job->block, error);
+    *is_at_end = !job->block.text.nbytes;
+    job->header = cutting->header;
+    job->stored_end = source_stored_nbytes(cutting->reader.source);
+    if (status == CTR_OK && !*is_at_end)
+        trim_to_slice(cutting, &job->block);
+    if (status == CTR_OK && job->block.text.nbytes && counter->batch_size)
+        status = stretches_find(counter, &feeder->setup->parse, job->header, job->block.text,
+                                &job->stretches, error);
+    if (status == CTR_OK && job->block.text.nbytes)
+        return send_job(job, cutting, error);
+    feeder_release(job);
+    return status;
 }
 
 static enum ctr_status cut_file(struct feeder *feeder, struct cutting *cutting,
@@ -197,29 +263,25 @@ static enum ctr_status cut_file(struct feeder *feeder, struct cutting *cutting,
                   name_of(feeder, cutting), setup->dialect.format->name);
         return error_remedy(error, "convert each format in a run of its own");
     }
-    header_book_begin_file(&setup->headers);
-    for (struct plain_file plain;;) {
-        struct job *job = new_job(feeder, cutting);
-        if (!job)
-            return FAIL_NO_MEMORY(error);
-        enum ctr_status status = read_rows(feeder, cutting, &job->block, error);
-        if (status != CTR_OK || !job->block.text.nbytes) {
-            feeder_release(job);
-            return status;
-        }
-        job->header = cutting->header;
-        job->stored_end = source_stored_nbytes(source);
-        TRY(send_job(job, cutting, error));
-        if (cutting->reader.has_ended)
-            continue;
-        if (!limits->max_lines && !limits->whole_records && source_as_plain_file(source, &plain))
+    if (cutting->needs_header)
+        header_book_begin_file(&setup->headers);
+    bool takes_ranges = (!limits->max_lines || cutting->from) && !limits->whole_records &&
+                        !feeder->feeding.counter.batch_size;
+    for (bool is_at_end = false; !is_at_end && cutting->reader.offset < cutting->to;) {
+        struct plain_file plain;
+        TRY(send_block(feeder, cutting, &is_at_end, error));
+        if (takes_ranges && !is_at_end && !cutting->reader.has_ended &&
+            source_as_plain_file(source, &plain))
             return send_ranges(feeder, cutting, &plain, error);
     }
+    return CTR_OK;
 }
 
 /* Returns CTR_CLOSED when there is no point in going on. */
-static enum ctr_status feed_file(struct feeder *feeder, size_t index, struct ctr_error *error)
+static enum ctr_status feed_file(struct feeder *feeder, const struct portion *portion,
+                                 struct ctr_error *error)
 {
+    size_t index = portion->file_index;
     struct setup *setup = feeder->setup;
     bool has_header = setup->dialect.has_header;
     struct cutting cutting = {.file_index = index,
@@ -229,6 +291,7 @@ static enum ctr_status feed_file(struct feeder *feeder, size_t index, struct ctr
     enum ctr_status status = inputs_open_file(&setup->inputs, index, &source, error);
     if (status == CTR_OK) {
         cutting.reader.source = source;
+        find_range(feeder, portion, &cutting);
         status = cut_file(feeder, &cutting, error);
     }
     source_close(cutting.reader.source);
@@ -240,7 +303,7 @@ static enum ctr_status feed_file(struct feeder *feeder, size_t index, struct ctr
         return status;
     job->error = *error;
     TRY(put_job(job, error));
-    return feeder->work.goes_past_failures ? CTR_OK : CTR_CLOSED;
+    return feeder->feeding.work.goes_past_failures ? CTR_OK : CTR_CLOSED;
 }
 
 static enum ctr_status feed(void *thread_context, void *argument, struct ctr_error *error)
@@ -248,8 +311,11 @@ static enum ctr_status feed(void *thread_context, void *argument, struct ctr_err
     (void)thread_context;
     struct feeder *feeder = argument;
     enum ctr_status status = CTR_OK;
-    for (size_t i = 0; status == CTR_OK && i < feeder->setup->inputs.list.nfiles; i++)
-        status = ctr_channel_is_closed(feeder->jobs) ? CTR_CLOSED : feed_file(feeder, i, error);
+    for (size_t i = 0; status == CTR_OK && i < feeder->feeding.nportions; i++)
+        status = ctr_channel_is_closed(feeder->jobs)
+                     ? CTR_CLOSED
+                     : feed_file(feeder, &feeder->feeding.portions[i], error);
+    row_counter_free(&feeder->feeding.counter);
     ctr_channel_close(feeder->jobs);
     return status == CTR_CLOSED ? CTR_OK : status;
 }
@@ -259,35 +325,40 @@ enum ctr_status feeder_open(struct feeder *feeder, struct setup *setup, struct c
 {
     feeder->setup = setup;
     feeder->pool = pool;
-    /* Two more are under way: one that the feeder waits to put, and one being collected. */
-    struct ctr_channel_options options = {.capacity = ctr_pool_nthreads(pool) * 3 / 2 + 1,
+
+    struct ctr_channel_options options = {.capacity = feeder_usual_njobs(ctr_pool_nthreads(pool)),
                                           .discard = discard_job};
     TRY(spares_open(&feeder->spare_jobs, sizeof(struct job), empty_job, error));
     TRY(ctr_channel_create(&options, &feeder->jobs, error));
     return stage_create("feeder", &feeder->thread, error);
 }
 
-enum ctr_status feeder_start(struct feeder *feeder, const struct block_work *work,
+enum ctr_status feeder_start(struct feeder *feeder, const struct feeding *feeding,
                              struct ctr_error *error)
 {
-    if (feeder->future)
-        TRY(inputs_rewind(&feeder->setup->inputs, error));
+
     ctr_future_release(feeder->future);
     feeder->future = NULL;
     enum ctr_status status = ctr_channel_reopen(feeder->jobs);
     if (status != CTR_OK)
         return ctr_channel_explain(feeder->jobs, status, error);
-    feeder->work = *work;
-    feeder->reading_seconds = 0;
+    feeder->feeding = *feeding;
     return ctr_pool_submit(feeder->thread, feed, feeder, &feeder->future, error);
+}
+
+void feeder_await_first(struct feeder *feeder)
+{
+    void *item = NULL;
+    if (!feeder->first_job && ctr_channel_get(feeder->jobs, &item) == CTR_OK)
+        feeder->first_job = item;
 }
 
 enum ctr_status feeder_next(struct feeder *feeder, struct job **job, struct ctr_error *error)
 {
-    void *item = NULL;
-    enum ctr_status status = ctr_channel_get(feeder->jobs, &item);
-    *job = item;
-    if (status != CTR_OK) {
+    feeder_await_first(feeder);
+    *job = feeder->first_job;
+    feeder->first_job = NULL;
+    if (!*job) {
         TRY(ctr_future_wait(feeder->future, error));
         return CTR_CLOSED;
     }
@@ -297,17 +368,25 @@ enum ctr_status feeder_next(struct feeder *feeder, struct job **job, struct ctr_
     return error->status;
 }
 
+void feeder_interrupt(struct feeder *feeder)
+{
+    ctr_channel_close(feeder->jobs);
+    inputs_cancel(&feeder->setup->inputs);
+}
+
 void feeder_stop(struct feeder *feeder)
 {
     if (!feeder->future)
         return;
-    ctr_channel_close(feeder->jobs);
-    inputs_cancel(&feeder->setup->inputs);
+    feeder_interrupt(feeder);
     task_join(feeder->future);
 }
 
 void feeder_drain(struct feeder *feeder)
 {
+    if (feeder->first_job)
+        feeder_release(feeder->first_job);
+    feeder->first_job = NULL;
     if (feeder->jobs)
         ctr_channel_clear(feeder->jobs);
 }

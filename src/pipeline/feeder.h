@@ -4,7 +4,9 @@
 #ifndef PIPELINE_FEEDER_H
 #define PIPELINE_FEEDER_H
 
-#include "pipeline/setup.h"
+#include "order/portions.h"
+#include "parse/stretches.h"
+#include "pipeline/ledger.h"
 #include "pipeline/spares.h"
 #include "pipeline/worker.h"
 
@@ -12,32 +14,33 @@ struct job {
     struct feeder *feeder;
     size_t file_index;
     const struct header *header;
-    uint64_t nheader_lines; /* that come before its text, and after the last job's */
-    uint64_t stored_end;    /* how much of the file, as stored, is used up after it */
+    struct uncounted uncounted; /* before its text, where a slice starts */
+    uint64_t nlines_before;     /* that come before its text, and after the last job's */
+    uint64_t stored_end;        /* how much of the file, as stored, is used up after it */
     uint64_t text_nbytes;
     struct fragment *first, *last; /* the work's results, if it makes any */
 
     struct block block;       /* read by the feeder; */
+    struct buffer stretches;  /* of that block, for a rank; or none */
     struct shared_file *file; /* or else a range of this, which the worker reads */
     struct block_range range;
     struct ctr_future *future;
     struct ctr_error error;
 };
 
-/* How far a pass is through the files as stored. Zero it to start. */
+/* How far a pass is through its file as stored. Zero it to start. */
 struct stored_progress {
     size_t file_index;
-    uint64_t before_file, in_file;
+    uint64_t in_file;
 };
 
-static inline uint64_t stored_progress_after(struct stored_progress *progress,
-                                             const struct job *job)
+/* The stored bytes that a job adds. */
+static inline uint64_t stored_progress_step(struct stored_progress *progress, const struct job *job)
 {
-    if (job->file_index != progress->file_index)
-        *progress =
-            (struct stored_progress){job->file_index, progress->before_file + progress->in_file, 0};
-    progress->in_file = MAX(progress->in_file, job->stored_end);
-    return progress->before_file + progress->in_file;
+    uint64_t before =
+        MAX(job->file_index == progress->file_index ? progress->in_file : 0, job->uncounted.end);
+    *progress = (struct stored_progress){job->file_index, MAX(before, job->stored_end)};
+    return progress->in_file - before;
 }
 
 /* Runs on the pool for each of a job's blocks, in order. Setting `*stops` ends the job early. */
@@ -49,14 +52,22 @@ struct block_work {
     bool goes_past_failures;
 };
 
+struct feeding {
+    struct block_work work;
+    const struct portion *portions; /* which must outlive the feeding */
+    size_t nportions;
+    struct row_counter counter; /* for a rank that passes over rows; else zeroed */
+};
+
 struct feeder {
     struct setup *setup;
     struct ctr_pool *pool;
     struct ctr_pool *thread;
     struct ctr_channel *jobs;
     struct spares spare_jobs;
-    struct block_work work;
+    struct feeding feeding;
     struct ctr_future *future;
+    struct job *first_job; /* taken by feeder_await_first */
     _Atomic double reading_seconds;
 };
 
@@ -64,9 +75,19 @@ struct feeder {
 CTR_MUST_USE enum ctr_status feeder_open(struct feeder *feeder, struct setup *setup,
                                          struct ctr_pool *pool, struct ctr_error *error);
 
-/* Begins a pass; any earlier one has been stopped. */
-CTR_MUST_USE enum ctr_status feeder_start(struct feeder *feeder, const struct block_work *work,
+/* The jobs that may wait. Two more are under way: one that the feeder waits to put, and one being
+ * collected. */
+static inline size_t feeder_usual_njobs(size_t nthreads)
+{
+    return nthreads * 3 / 2 + 1;
+}
+
+/* Any earlier feeding has ended, or been stopped. */
+CTR_MUST_USE enum ctr_status feeder_start(struct feeder *feeder, const struct feeding *feeding,
                                           struct ctr_error *error);
+
+/* Waits until it has made a job, or ended. */
+void feeder_await_first(struct feeder *feeder);
 
 /* Waits for the next job to be done; CTR_CLOSED at the end. If it failed, `*job` is set all the
  * same, with the results that came before the failure. A failure with no job ends the pass. */
@@ -74,7 +95,8 @@ CTR_MUST_USE enum ctr_status feeder_next(struct feeder *feeder, struct job **job
                                          struct ctr_error *error);
 void feeder_release(struct job *job);
 
-/* From any thread: ends the pass, and waits for the feeder's thread to leave it. */
+/* From any thread: ends the pass. Stopping also waits for the feeder's thread to leave it. */
+void feeder_interrupt(struct feeder *feeder);
 void feeder_stop(struct feeder *feeder);
 
 /* After a stop, once nobody calls feeder_next: waits for the jobs that are left, and drops them. */

@@ -67,6 +67,12 @@ static void read_everything_quietly(struct ctr_reader_options *options)
     options->batch_size = FITTING_BATCH_SIZE;
     options->nskipped_rows = options->nreplays = 0;
     options->has_limit = options->has_capacity = false;
+    options->slice = options->nslices = options->rank = options->nranks = options->shuffle_window =
+        0;
+    options->sample_rate = options->negative_rate = 0;
+    options->interleave = 0;
+    options->shuffles = options->reweights = options->has_epochs = false;
+    options->tail = CTR_TAIL_KEEP;
     options->on_skipped = NULL;
     options->listener.hear = NULL;
 }
@@ -86,12 +92,16 @@ enum ctr_status fitting_if_needed(const struct writer *writer, struct ctr_error 
     }
     struct ctr_reader_options options = setup->options;
     bool marks_absent = setup->parse.marks_absent;
-    struct writer own = *writer;
+    struct division division = setup->division;
+    struct writer own = {writer->reader, .tick = writer->tick,
+                         .tick_context = writer->tick_context};
     struct fitter fitter = {0};
     read_everything_quietly(&setup->options);
+    setup->division = (struct division){0};
     enum ctr_status status = fit_all(&fitter, &own, error);
     fitter_close(&fitter);
     setup->options = options;
+    setup->division = division;
     setup->parse.marks_absent = marks_absent;
     setup->parse.is_fitting = false;
     TRY(status);

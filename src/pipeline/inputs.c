@@ -1,6 +1,8 @@
 /* Opening files for the sample and for passes, and lending the pool to the input layer. */
 #include "pipeline/inputs.h"
 
+#include <stdlib.h>
+
 struct kept_source {
     size_t file_index;
     struct source *source;
@@ -102,33 +104,48 @@ void inputs_end_sampling(struct inputs *inputs, struct source *source)
         source_close(source);
 }
 
+static int compare_indexes(const void *index, const void *kept)
+{
+    size_t a = *(const size_t *)index, b = ((const struct kept_source *)kept)->file_index;
+    return (a > b) - (a < b);
+}
+
 enum ctr_status inputs_open_file(struct inputs *inputs, size_t index, struct source **source,
                                  struct ctr_error *error)
 {
-    const struct kept_source *kept = BUFFER_ITEMS(&inputs->kept, struct kept_source);
-    if (inputs->next_kept == BUFFER_COUNT(&inputs->kept, struct kept_source) ||
-        kept[inputs->next_kept].file_index != index)
-        return source_open(&inputs->list.files[index], &inputs->source_options, source, error);
-    kept += inputs->next_kept++;
-    *source = kept->source;
-    if (kept->failure)
+    size_t nkept = BUFFER_COUNT(&inputs->kept, struct kept_source);
+    struct kept_source *kept =
+        nkept ? bsearch(&index, inputs->kept.bytes, nkept, sizeof *kept, compare_indexes) : NULL;
+    if (kept && kept->failure) {
         *error = *kept->failure;
-    return kept->failure ? error->status : CTR_OK;
+        return error->status;
+    }
+    if (!kept || !kept->source)
+        return source_open(&inputs->list.files[index], &inputs->source_options, source, error);
+    *source = kept->source;
+    kept->source = NULL;
+    return CTR_OK;
 }
 
 void inputs_cancel(const struct inputs *inputs)
 {
-    wakeup_signal(&inputs->wakeup);
+    if (inputs->has_begun)
+        wakeup_signal(&inputs->wakeup);
 }
 
 static void close_kept(struct inputs *inputs)
 {
-    while (inputs->next_kept < BUFFER_COUNT(&inputs->kept, struct kept_source))
-        source_close(BUFFER_ITEMS(&inputs->kept, struct kept_source)[inputs->next_kept++].source);
+    for (size_t i = 0; i < BUFFER_COUNT(&inputs->kept, struct kept_source); i++)
+        source_close(BUFFER_ITEMS(&inputs->kept, struct kept_source)[i].source);
+    buffer_free(&inputs->kept);
 }
 
-enum ctr_status inputs_rewind(struct inputs *inputs, struct ctr_error *error)
+enum ctr_status inputs_begin_pass(struct inputs *inputs, struct ctr_error *error)
 {
+    if (!inputs->has_begun) {
+        inputs->has_begun = true;
+        return CTR_OK;
+    }
     close_kept(inputs);
     wakeup_close(&inputs->wakeup);
     TRY(wakeup_open(&inputs->wakeup, error));
@@ -139,7 +156,6 @@ enum ctr_status inputs_rewind(struct inputs *inputs, struct ctr_error *error)
 void inputs_free(struct inputs *inputs)
 {
     close_kept(inputs);
-    buffer_free(&inputs->kept);
     wakeup_close(&inputs->wakeup);
     file_list_free(&inputs->list);
 }

@@ -12,7 +12,7 @@ struct inputs {
     struct executor executor;
     struct wakeup wakeup;
     struct buffer kept; /* of struct kept_source, in the order of the files */
-    size_t next_kept;
+    bool has_begun;     /* a pass */
 };
 
 /* `pool` inflates what can be inflated in parallel. Free the inputs whether or not this succeeds.
@@ -29,13 +29,13 @@ CTR_MUST_USE enum ctr_status inputs_open_for_sample(struct inputs *inputs, size_
                                                     struct ctr_error *error);
 void inputs_end_sampling(struct inputs *inputs, struct source *source);
 
-/* For a pass, in the order of the files. The caller closes the source. */
+/* For a pass; several threads may open different files. The caller closes the source. */
 CTR_MUST_USE enum ctr_status inputs_open_file(struct inputs *inputs, size_t index,
                                               struct source **source, struct ctr_error *error);
 
-/* From any thread: ends every wait for input, until inputs_rewind. */
+/* From any thread: ends every wait for input, until the next pass begins. */
 void inputs_cancel(const struct inputs *inputs);
-CTR_MUST_USE enum ctr_status inputs_rewind(struct inputs *inputs, struct ctr_error *error);
+CTR_MUST_USE enum ctr_status inputs_begin_pass(struct inputs *inputs, struct ctr_error *error);
 
 void inputs_free(struct inputs *inputs);
 

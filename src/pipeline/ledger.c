@@ -3,16 +3,19 @@
 
 #include "base/text.h"
 
-enum { MAX_SHOWN_FAULTS = 3, MAX_FIELD_WARNINGS = 20 };
+enum { MAX_SHOWN_FAULTS = 3, MAX_FIELD_WARNINGS = 20, MAX_LISTED_COLUMNS = 20 };
 
-void ledger_enter_file(struct ledger *ledger, size_t file_index, const char *name)
+enum ctr_status ledger_open(struct ledger *ledger, const struct setup *setup,
+                            bool stops_for_late_field, struct ctr_error *error)
 {
-    if (ledger->file && ledger->file_index == file_index)
-        return;
-    ledger->file = name;
-    ledger->file_index = file_index;
-    ledger->nlines = 0;
-    ledger->is_file_abandoned = false;
+    *ledger = (struct ledger){setup, &setup->options, .stops_for_late_field = stops_for_late_field};
+    for (uint32_t i = 0; i < setup->plan.ncolumns; i++) {
+        const struct plan_column *column = &setup->plan.columns[i];
+        if (column->absence != ABSENT_FOLLOWS_IDS && *column->spec->field &&
+            name_table_find(&setup->census.names, span_of(column->spec->field)) == NO_NAME)
+            buffer_append(&ledger->unseen, &i, sizeof i);
+    }
+    return buffer_check(&ledger->unseen, error);
 }
 
 static uint64_t count_errors(const struct ledger *ledger)
@@ -20,15 +23,15 @@ static uint64_t count_errors(const struct ledger *ledger)
     return ledger->counts.rows_rejected + ledger->counts.values_dropped;
 }
 
-static enum ctr_status report(const struct ledger *ledger, struct ctr_skipped *skipped,
-                              struct ctr_error *error)
+static enum ctr_status report(const struct ledger *ledger, const struct file_place *place,
+                              struct ctr_skipped *skipped, struct ctr_error *error)
 {
     const struct ctr_reader_options *options = ledger->options;
-    if (!options->on_skipped)
+    if (!options->on_skipped || ledger->is_repeating)
         return CTR_OK;
     struct ctr_error fault = *error;
-    skipped->file = ledger->file;
-    skipped->file_index = ledger->file_index;
+    skipped->file = place->file->name;
+    skipped->file_index = place->file_index;
     skipped->error = &fault;
     return options->on_skipped(options->on_skipped_context, skipped, error);
 }
@@ -40,19 +43,37 @@ static enum ctr_status add_to_remedy(struct ctr_error *error, const char *more)
     return error_remedy(error, "%s%s%s", own, *own ? "; " : "", more);
 }
 
-enum ctr_status ledger_add_fault(struct ledger *ledger, const struct fragment *fragment,
-                                 const struct fault *fault, struct ctr_error *error)
+/* The slice's first line is the one after the first line end from `end - 1` on. */
+static enum ctr_status count_passed_lines(struct file_place *place, struct ctr_error *error)
+{
+    struct uncounted passed = place->uncounted;
+    uint64_t count;
+    if (!passed.end)
+        return CTR_OK;
+    TRY(block_count_lines(place->file, passed.start, passed.end - 1, &count, error));
+    place->nlines += count + 1;
+    place->uncounted.end = 0;
+    return CTR_OK;
+}
+
+enum ctr_status ledger_add_fault(struct ledger *ledger, struct file_place *place,
+                                 const struct fragment *fragment, const struct fault *fault,
+                                 struct ctr_error *error)
 {
     const struct ctr_reader_options *options = ledger->options;
     bool stops = fault->effect >= FAULT_STOPS, drops_value = fault->effect == FAULT_DROPS_VALUE;
     ledger->counts.values_dropped += drops_value;
     ledger->counts.rows_rejected += !drops_value;
     ledger->counts.rows_read += !drops_value;
-    bool is_over_budget = options->has_max_errors && count_errors(ledger) > options->max_errors;
-    bool is_shown = count_errors(ledger) <= MAX_SHOWN_FAULTS && !options->goes_past_broken_files;
-    if (!stops && !is_over_budget && !is_shown && !options->on_skipped)
+    bool is_over_budget = options->has_max_errors && !ledger->is_repeating &&
+                          count_errors(ledger) > options->max_errors;
+    bool is_shown = !ledger->is_repeating && count_errors(ledger) <= MAX_SHOWN_FAULTS &&
+                    !options->goes_past_broken_files;
+    if (!stops && !is_over_budget && !is_shown && !options->on_skipped &&
+        options->on_error != CTR_ON_ERROR_STOP)
         return CTR_OK;
-    fragment_explain(fragment, fault, ledger->file, ledger->nlines, error);
+    TRY(count_passed_lines(place, error));
+    fragment_explain(fragment, fault, place->file->name, place->nlines, error);
     ledger->has_late_field |= fault->effect == FAULT_LATE_FIELD;
     if (stops && (!options->goes_past_broken_files ||
                   (ledger->has_late_field && ledger->stops_for_late_field)))
@@ -69,33 +90,35 @@ enum ctr_status ledger_add_fault(struct ledger *ledger, const struct fragment *f
     if (is_shown)
         listener_tell(&options->listener, CTR_LEVEL_WARNING, "%s; the %s is skipped",
                       error->message, drops_value ? "value" : "row");
-    ledger->is_file_abandoned = stops;
+    place->is_abandoned = stops;
     ledger->nbroken_files += stops;
     struct ctr_skipped skipped = {.loss = stops         ? CTR_LOST_REST_OF_FILE
                                           : drops_value ? CTR_LOST_VALUE
                                                         : CTR_LOST_ROW,
-                                  .line = ledger->nlines + fault->line + 1,
+                                  .line = place->nlines + fault->line + 1,
                                   .record = fragment_word(fragment, fault->record),
                                   .record_nbytes = fault->record.nbytes,
                                   .subject = fragment_word(fragment, fault->subject),
                                   .cause = fragment_word(fragment, fault->cause)};
-    return report(ledger, &skipped, error);
+    return report(ledger, place, &skipped, error);
 }
 
-enum ctr_status ledger_add_failure(struct ledger *ledger, struct ctr_error *error)
+enum ctr_status ledger_add_failure(struct ledger *ledger, struct file_place *place,
+                                   struct ctr_error *error)
 {
     if (!ledger->options->goes_past_broken_files || error->status > CTR_SYSTEM)
         return error->status;
-    ledger->is_file_abandoned = true;
+    place->is_abandoned = true;
     ledger->nbroken_files++;
     struct ctr_skipped skipped = {
         .loss = CTR_LOST_REST_OF_FILE, .record = "", .subject = "", .cause = ""};
-    return report(ledger, &skipped, error);
+    return report(ledger, place, &skipped, error);
 }
 
 /* Once for each field, and only for the first few. */
-static enum ctr_status warn_of_fields(struct ledger *ledger, const struct fragment *fragment,
-                                      uint32_t nrows, struct ctr_error *error)
+static enum ctr_status warn_of_fields(struct ledger *ledger, const struct file_place *place,
+                                      const struct fragment *fragment, uint32_t nrows,
+                                      struct ctr_error *error)
 {
     for (size_t i = 0; i < BUFFER_COUNT(&fragment->field_notes, struct field_note); i++) {
         const struct field_note *note =
@@ -114,26 +137,56 @@ static enum ctr_status warn_of_fields(struct ledger *ledger, const struct fragme
                 &ledger->options->listener, CTR_LEVEL_WARNING,
                 is_unnamed ? "%s: column %s is left out, because the schema does not name it"
                            : "%s: column %s is not in this file's header, and is taken as absent",
-                ledger->file, text_show(name).text);
+                place->file->name, text_show(name).text);
     }
     return CTR_OK;
 }
 
-enum ctr_status ledger_pass(struct ledger *ledger, const struct fragment *fragment, uint32_t nrows,
+static void strike_seen_columns(struct ledger *ledger, const struct fragment *fragment)
+{
+    uint32_t *columns = BUFFER_ITEMS(&ledger->unseen, uint32_t);
+    size_t nleft = 0;
+    for (size_t i = 0; i < BUFFER_COUNT(&ledger->unseen, uint32_t); i++)
+        if (!fragment->has_values[columns[i]])
+            columns[nleft++] = columns[i];
+    ledger->unseen.nbytes = nleft * sizeof *columns;
+}
+
+void ledger_warn_of_unseen(const struct ledger *ledger, bool is_cut_short)
+{
+    const struct setup *setup = ledger->setup;
+    size_t count = BUFFER_COUNT(&ledger->unseen, uint32_t);
+    struct buffer names = {0};
+    for (size_t i = 0; i < MIN(count, MAX_LISTED_COLUMNS); i++)
+        buffer_printf(&names, "%s%s", i ? ", " : "",
+                      setup->plan.columns[BUFFER_ITEMS(&ledger->unseen, uint32_t)[i]].spec->field);
+    if (count > MAX_LISTED_COLUMNS)
+        buffer_printf(&names, " and %zu more", count - MAX_LISTED_COLUMNS);
+    if (count)
+        listener_tell(&setup->options.listener, CTR_LEVEL_WARNING, "asked for, but never in %s: %s",
+                      is_cut_short ? "the rows read" : "the input", buffer_string(&names));
+    buffer_free(&names);
+}
+
+enum ctr_status ledger_pass(struct ledger *ledger, struct file_place *place,
+                            const struct fragment *fragment, uint32_t nrows,
                             struct ctr_error *error)
 {
     for (size_t i = 0; i < BUFFER_COUNT(&fragment->notes, struct note); i++) {
         const struct note *note = BUFFER_ITEMS(&fragment->notes, const struct note) + i;
         struct note_total *total = &ledger->notes[note->kind];
-        uint64_t line = ledger->nlines + note->line + 1;
+        uint64_t line = place->uncounted.end ? 0 : place->nlines + note->line + 1;
         if (note->row >= nrows)
             continue;
-        if (!total->count || (total->file == ledger->file && line < total->line))
-            *total = (struct note_total){total->count, ledger->file, line};
+        if (!total->count || place->file < total->file ||
+            (place->file == total->file && line < total->line))
+            *total = (struct note_total){total->count, place->file, line};
         total->count += note->count;
     }
-    ledger->nlines += fragment->nlines;
-    return warn_of_fields(ledger, fragment, nrows, error);
+    place->nlines += fragment->nlines;
+    if (fragment->has_values)
+        strike_seen_columns(ledger, fragment);
+    return warn_of_fields(ledger, place, fragment, nrows, error);
 }
 
 enum ctr_status ledger_close(const struct ledger *ledger, struct ctr_error *error)
@@ -153,9 +206,12 @@ enum ctr_status ledger_close(const struct ledger *ledger, struct ctr_error *erro
     const struct ctr_listener *listener = &options->listener;
     for (size_t kind = 0; kind < NCOUNTED_NOTES; kind++)
         if (ledger->notes[kind].count)
-            listener_tell(listener, CTR_LEVEL_WARNING, "%s: %s (the first is at %s:%llu)",
+            listener_tell(listener, CTR_LEVEL_WARNING,
+                          ledger->notes[kind].line ? "%s: %s (the first is at %s:%llu)"
+                                                   : "%s: %s (the first is in %s)",
                           what[kind], text_show_count(ledger->notes[kind].count).text,
-                          ledger->notes[kind].file, (unsigned long long)ledger->notes[kind].line);
+                          ledger->notes[kind].file->name,
+                          (unsigned long long)ledger->notes[kind].line);
     if (ledger->nfield_warnings > MAX_FIELD_WARNINGS)
         listener_tell(
             listener, CTR_LEVEL_WARNING,
@@ -181,6 +237,7 @@ enum ctr_status ledger_close(const struct ledger *ledger, struct ctr_error *erro
 
 void ledger_free(struct ledger *ledger)
 {
+    buffer_free(&ledger->unseen);
     name_table_free(&ledger->unnamed);
     name_table_free(&ledger->missing);
 }

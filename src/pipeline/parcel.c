@@ -3,15 +3,16 @@
 
 enum { ARRAY_ALIGNMENT = 64 };
 
-enum ctr_status parcel_add_batch(struct parcel *parcel, struct sequencer *sequencer,
-                                 struct ctr_error *error)
+enum ctr_status parcel_add_batch(struct parcel *parcel, struct batcher *batcher,
+                                 const struct next_batch *next, struct ctr_error *error)
 {
     const struct table *table = parcel->packing->table;
     const struct buffer *slices = &parcel->cuts.slices;
     size_t first = BUFFER_COUNT(slices, struct slice);
-    if (!first)
-        parcel->first_row = sequencer->ledger.counts.rows_batched;
-    TRY(sequencer_cut(sequencer, &parcel->cuts, error));
+    TRY(batcher_cut(batcher, next, &parcel->cuts, error));
+    parcel->nrows += next->nrows;
+    parcel->npadded_rows += next->npadded_rows;
+    parcel->nbatches++;
     for (size_t i = first; parcel->packing->group_nbytes && i < BUFFER_COUNT(slices, struct slice);
          i++) {
         const struct slice *slice = BUFFER_ITEMS(slices, const struct slice) + i;
@@ -31,8 +32,10 @@ static struct batch join_as_group(struct cuts *cuts)
     struct batch group = {.slices = slices};
     for (size_t i = 0; i < BUFFER_COUNT(&cuts->slices, struct slice); i++) {
         group.nrows += slices[i].nrows;
-        if (group.nslices && slices[group.nslices - 1].arrays == slices[i].arrays)
-            slices[group.nslices - 1].nrows += slices[i].nrows;
+        struct slice *last = &slices[MAX(group.nslices, 1) - 1];
+        if (group.nslices && last->arrays == slices[i].arrays &&
+            last->first_row + last->nrows == slices[i].first_row)
+            last->nrows += slices[i].nrows;
         else
             slices[group.nslices++] = slices[i];
     }
@@ -102,14 +105,14 @@ enum ctr_status parcel_pack(void *worker, void *argument, struct ctr_error *erro
     struct parcel *parcel = argument;
     const struct packing *packing = parcel->packing;
     const struct batch *batches = cuts_seal(&parcel->cuts);
-    if (packing->tally.count)
+    if (packing->tally.count && parcel->nbatches)
         TRY(packing->tally.count(packing->tally.context, ((struct worker *)worker)->index,
                                  &parcel->cuts, parcel->first_row, error));
-    if (packing->kind == PACK_ENCODED)
+    if (parcel->is_encoded)
         TRY(encode(parcel, batches, worker, error));
     if (packing->kind == PACK_ARRAYS)
         TRY(join(parcel, batches, error));
-    if (packing->kind != PACK_ENCODED || !encoded_borrows(parcel->encoded))
+    if (!parcel->is_encoded || !encoded_borrows(parcel->encoded))
         cuts_release(&parcel->cuts, &packing->releaser);
     return CTR_OK;
 }
@@ -119,7 +122,8 @@ void parcel_clear(struct parcel *parcel)
     task_join(parcel->future);
     ctr_future_release(parcel->future);
     parcel->future = NULL;
-    parcel->nbytes = 0;
+    parcel->nbytes = parcel->nrows = parcel->npadded_rows = parcel->nbatches = 0;
+    parcel->ends_part = parcel->ends_input = false;
     cuts_release(&parcel->cuts, &parcel->packing->releaser);
     buffer_clear(&parcel->cuts.batches);
     buffer_clear(&parcel->arrays);

@@ -3,8 +3,7 @@
 #ifndef PIPELINE_PARCEL_H
 #define PIPELINE_PARCEL_H
 
-#include "pipeline/division.h"
-#include "pipeline/sequencer.h"
+#include "order/batcher.h"
 #include "pipeline/worker.h"
 
 enum packing_kind {
@@ -48,7 +47,8 @@ struct parcel {
     struct buffer values;
 };
 
-CTR_MUST_USE enum ctr_status parcel_add_batch(struct parcel *parcel, struct sequencer *sequencer,
+CTR_MUST_USE enum ctr_status parcel_add_batch(struct parcel *parcel, struct batcher *batcher,
+                                              const struct next_batch *next,
                                               struct ctr_error *error);
 
 /* A task for the pool, with the parcel as its argument. */

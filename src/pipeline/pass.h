@@ -1,32 +1,18 @@
-/* One pass over the input: the sequencer's thread collects the feeder's jobs, cuts batches, has the
+/* One pass over the input: the sequencer's thread collects the feeders' jobs, cuts batches, has the
  * pool pack them, and puts the parcels in the bounded channel that the consumer drains.
  *
- * Only the feeder, the sequencer and the consumer ever wait, each for what lies upstream or for
+ * Only the feeders, the sequencer and the consumer ever wait, each for what lies upstream or for
  * room downstream. A task on the pool waits for nothing, so one worker is enough to finish any
  * pass. */
 #ifndef PIPELINE_PASS_H
 #define PIPELINE_PASS_H
 
-#include "pipeline/feeder.h"
-#include "pipeline/parcel.h"
-
-enum { NCOUNTS = sizeof(struct ctr_reader_counts) / sizeof(uint64_t) };
+#include "pipeline/sequencer.h"
 
 struct pass {
-    struct feeder *feeder;
     struct ctr_pool *thread;
-    struct ctr_channel *parcels;
-    struct spares spare_fragments, spare_parcels;
-    struct packing packing;
-    size_t max_parcel_batches;
     struct ctr_future *future;
-    atomic_bool is_stopped;
-    _Atomic uint64_t counts[NCOUNTS]; /* the ledger's, for other threads */
-
-    /* The sequencer's, until its task has ended. */
-    struct sequencer sequencer;
-    struct parcel *filling;
-    struct buffer unseen; /* of uint32_t: columns that the input has not yet given a value */
+    struct sequencer sequencer; /* its own thread's, until its task has ended */
 
     /* The consumer's. */
     struct parcel *current;
@@ -34,14 +20,22 @@ struct pass {
     bool is_lent;
 };
 
+struct pass_request {
+    enum packing_kind kind;
+    const struct encoder *encoder;
+    struct tally tally;
+    bool tells_ends;           /* of parts and of inputs */
+    bool stops_for_late_field; /* even where it goes past broken files */
+    bool may_start_over;       /* after such a field */
+};
+
 /* Starts from a zeroed pass. Close it whether or not this succeeds. */
 CTR_MUST_USE enum ctr_status pass_open(struct pass *pass, struct feeder *feeder,
                                        struct ctr_error *error);
 
 /* Ends the last pass, if there was one, and begins anew. */
-CTR_MUST_USE enum ctr_status pass_start(struct pass *pass, enum packing_kind kind,
-                                        const struct encoder *encoder, struct tally tally,
-                                        bool stops_for_late_field, struct ctr_error *error);
+CTR_MUST_USE enum ctr_status pass_start(struct pass *pass, const struct pass_request *request,
+                                        struct ctr_error *error);
 
 /* The next parcel, packed, and valid until the next call; CTR_CLOSED at the end. */
 CTR_MUST_USE enum ctr_status pass_next(struct pass *pass, const struct parcel **parcel,

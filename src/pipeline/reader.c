@@ -2,6 +2,7 @@
 #include "pipeline/reader.h"
 
 #include "pipeline/fitting.h"
+#include "pipeline/order_check.h"
 
 static enum ctr_status assemble(struct ctr_reader *reader, const struct ctr_reader_options *options,
                                 struct ctr_error *error)
@@ -33,7 +34,11 @@ enum ctr_status reader_create(const struct ctr_reader_options *options, struct c
 
 enum ctr_status reader_sample(struct ctr_reader *reader, struct ctr_error *error)
 {
-    TRY(setup_sample(&reader->setup, true, error));
+    struct setup *setup = &reader->setup;
+    struct selection selection;
+    TRY(order_check(setup, error));
+    TRY(setup_sample(setup, true, error));
+    TRY(selection_open(&selection, &setup->options, &setup->division, &setup->plan, error));
     setup_warn(&reader->setup);
     return CTR_OK;
 }
@@ -67,7 +72,9 @@ enum ctr_status reader_scan(struct ctr_reader *reader, const struct scan_watcher
 
 bool reader_can_start_over(const struct ctr_reader *reader)
 {
-    return !reader->has_scanned_all && inputs_can_be_read_again(&reader->setup.inputs);
+    /* A slice would then have other columns than the rest. */
+    return !reader->has_scanned_all && !reader->setup.options.nslices &&
+           inputs_can_be_read_again(&reader->setup.inputs);
 }
 
 const struct ctr_column *ctr_reader_columns(const struct ctr_reader *reader, size_t *ncolumns)
@@ -90,11 +97,11 @@ enum ctr_status ctr_reader_start(struct ctr_reader *reader, struct ctr_error *er
 
 enum ctr_status ctr_reader_restart(struct ctr_reader *reader, struct ctr_error *error)
 {
-    if (reader->feeder.future && !inputs_can_be_read_again(&reader->setup.inputs))
+    if (reader->setup.inputs.has_begun && !inputs_can_be_read_again(&reader->setup.inputs))
         return FAIL(error, CTR_BAD_USAGE, "a pipe cannot be read again");
     reader->parcel = NULL;
     reader->has_started = true;
-    return pass_start(&reader->pass, PACK_ARRAYS, NULL, (struct tally){0}, false, error);
+    return pass_start(&reader->pass, &(struct pass_request){.kind = PACK_ARRAYS}, error);
 }
 
 enum ctr_status ctr_reader_next(struct ctr_reader *reader, struct ctr_batch *batch,
@@ -103,7 +110,8 @@ enum ctr_status ctr_reader_next(struct ctr_reader *reader, struct ctr_batch *bat
     const struct parcel *parcel = reader->parcel;
     if (!reader->has_started)
         return FAIL(error, CTR_BAD_USAGE, "the reader has not been started");
-    if (!parcel || reader->next_batch == cuts_count(&parcel->cuts) || reader->pass.is_stopped) {
+    if (!parcel || reader->next_batch == cuts_count(&parcel->cuts) ||
+        reader->pass.sequencer.is_stopped) {
         reader->parcel = NULL;
         reader->next_batch = 0;
         TRY(pass_next(&reader->pass, &parcel, error));

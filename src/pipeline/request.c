@@ -142,6 +142,8 @@ enum ctr_status request_read(struct request *request, const struct ctr_reader_op
         return FAIL(error, CTR_BAD_USAGE, "--mod is at most 2^63-1");
     schema->modulus = options->modulus;
     schema->has_no_label = options->has_no_label;
+    schema->needs_weight = options->reweights;
+    schema->needs_valid = options->tail == CTR_TAIL_PAD;
     schema->fill_empty = options->fill_empty;
     TRY(read_names(request, "--slots", options->slots, &schema->slots, error));
     TRY(read_names(request, "--label", options->labels, &schema->labels, error));

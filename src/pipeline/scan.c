@@ -40,12 +40,12 @@ static enum ctr_status collect(struct feeder *feeder, bool tolerates_damage,
                                const struct scan_watcher *watcher, struct ctr_error *error)
 {
     struct stored_progress progress = {0};
-    for (;;) {
+    for (uint64_t stored_nbytes = 0;;) {
         struct job *job;
         enum ctr_status status = feeder_next(feeder, &job, error);
         if (!job)
             return status == CTR_CLOSED ? CTR_OK : status;
-        uint64_t stored_nbytes = stored_progress_after(&progress, job);
+        stored_nbytes += stored_progress_step(&progress, job);
         feeder_release(job);
         if (status != CTR_OK && !(tolerates_damage && status == CTR_BAD_DATA))
             return status;
@@ -67,12 +67,21 @@ enum ctr_status scan_all(struct feeder *feeder, bool tolerates_damage,
         .run = survey_block, .context = &scan, .goes_past_failures = tolerates_damage};
     enum ctr_status status =
         survey_begin(&scan.surveys[0], &setup->dialect, setup->headers.first, error);
+    struct buffer portions = {0};
     if (status == CTR_OK)
-        status = feeder_start(feeder, &work, error);
+        status = portions_list(&setup->inputs.list, NULL, true, 0, &portions, error);
+    if (status == CTR_OK)
+        status = inputs_begin_pass(&feeder->setup->inputs, error);
+    if (status == CTR_OK)
+        status = feeder_start(feeder,
+                              &(struct feeding){work, BUFFER_ITEMS(&portions, struct portion),
+                                                .nportions = setup->inputs.list.nfiles},
+                              error);
     if (status == CTR_OK)
         status = collect(feeder, tolerates_damage, watcher, error);
     feeder_stop(feeder);
     feeder_drain(feeder);
+    buffer_free(&portions);
     for (size_t i = 0; i < nworkers; i++) {
         if (status == CTR_OK)
             status = census_merge(census, &scan.surveys[i].census, error);

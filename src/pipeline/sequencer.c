@@ -1,167 +1,256 @@
-/* Skipping, limiting and cutting. */
+/* Turns, files and epochs. */
 #include "pipeline/sequencer.h"
 
-void fragment_release(struct fragment *fragment, const struct releaser *releaser)
+enum { INTERLEAVED_ROWS = 1024 };
+
+static const struct setup *setup_of(const struct sequencer *sequencer)
 {
-    if (atomic_fetch_sub(&fragment->nholders, 1) == 1)
-        releaser->last_holder(releaser->context, fragment);
+    return sequencer->feeder->setup;
 }
 
-/* Gives the slice a hold that the caller has already counted. */
-static enum ctr_status add_slice(struct cuts *cuts, struct slice slice, struct fragment *fragment,
-                                 struct ctr_error *error)
+static void publish_counts(struct sequencer *sequencer)
 {
-    if (!buffer_reserve(&cuts->slices, sizeof slice) ||
-        !buffer_reserve(&cuts->fragments, sizeof(void *)))
-        return FAIL_NO_MEMORY(error);
-    buffer_append(&cuts->slices, &slice, sizeof slice);
-    buffer_append(&cuts->fragments, (const void *)&fragment, sizeof(void *));
+    uint64_t counts[NCOUNTS];
+    memcpy(counts, &sequencer->ledger.counts, sizeof counts);
+    for (size_t i = 0; i < NCOUNTS; i++)
+        atomic_store_explicit(&sequencer->published[i], counts[i], memory_order_relaxed);
+}
+
+static void settle_left_out(struct ctr_reader_counts *counts)
+{
+    counts->rows_left_out = counts->rows_read - counts->rows_rejected - counts->rows_batched;
+}
+
+/* Gives a lane's file what the ledger has gained since `before`. */
+static void credit(struct lane *lane, const struct ctr_reader_counts *before)
+{
+    uint64_t own[NCOUNTS], then[NCOUNTS], now[NCOUNTS];
+    memcpy(own, &lane->counts, sizeof own);
+    memcpy(then, before, sizeof then);
+    memcpy(now, &lane->ledger->counts, sizeof now);
+    for (size_t i = 0; i < NCOUNTS; i++)
+        own[i] += now[i] - then[i];
+    memcpy(&lane->counts, own, sizeof own);
+}
+
+static bool is_finished_input(const struct setup *setup, size_t file_index)
+{
+    const struct division *division = &setup->division;
+    return division->is_per_file && division->is_input_finished && !setup->options.nskipped_rows &&
+           !setup->options.has_limit && division->is_input_finished(division->context, file_index);
+}
+
+static struct row_counter count_for_rank(const struct sequencer *sequencer)
+{
+    const struct ctr_reader_options *options = &setup_of(sequencer)->options;
+    uint64_t nskipped =
+        options->nskipped_rows - MIN(options->nskipped_rows, sequencer->streams->batcher.ntaken);
+    if (!sequencer->passes_over_rows)
+        return (struct row_counter){0};
+    return (struct row_counter){.nforeign =
+                                    MIN(nskipped, INT64_MAX) + options->rank * options->batch_size,
+                                .batch_size = options->batch_size,
+                                .round_nrows = options->nranks * options->batch_size};
+}
+
+/* Gives an idle lane its next files, if there are any. */
+static enum ctr_status start_lane(struct sequencer *sequencer, struct lane *lane,
+                                  struct ctr_error *error)
+{
+    const struct setup *setup = setup_of(sequencer);
+    const struct portion *portions = BUFFER_ITEMS(&sequencer->portions, const struct portion);
+    size_t count = BUFFER_COUNT(&sequencer->portions, struct portion),
+           *next = &sequencer->next_portion;
+    for (; *next < count && is_finished_input(setup, portions[*next].file_index); ++*next)
+        sequencer->has_left_files = true;
+    if (*next == count)
+        return CTR_OK;
+    struct feeding feeding = {parsing_work(&sequencer->parsing), portions + *next,
+                              sequencer->nlanes == 1 && !setup->division.is_per_file ? count - *next
+                                                                                     : 1,
+                              count_for_rank(sequencer)};
+    *next += feeding.nportions;
+    lane->counts = (struct ctr_reader_counts){0};
+    lane->place = (struct file_place){.file_index = feeding.portions->file_index};
+    lane->progress = (struct stored_progress){0};
+    for (size_t i = 0; setup->division.is_per_file && i < lane->nstreams; i++)
+        lane->streams[i].batcher.part = lane->place.file_index;
+    TRY(feeder_start(lane->feeder, &feeding, error));
+    lane->is_feeding = true;
+    /* That start may have undone an interruption. */
+    if (sequencer->is_stopped)
+        return CTR_CANCELLED;
+    /* Headers go in one book, so no other lane may start until this one has read its own. */
+    if (setup->dialect.has_header && sequencer->nlanes > 1)
+        feeder_await_first(lane->feeder);
     return CTR_OK;
 }
 
-/* The good rows that are still wanted, whether to skip or to keep. */
-static uint64_t count_wanted(const struct sequencer *sequencer)
+static enum ctr_status end_streams(struct stream *streams, size_t nstreams, bool ends_parts,
+                                   struct ctr_error *error)
 {
-    const struct ctr_reader_options *options = sequencer->ledger.options;
-    uint64_t end;
-    if (!options->has_limit || __builtin_add_overflow(options->nskipped_rows, options->limit, &end))
-        return UINT64_MAX;
-    return end - sequencer->ngood_rows;
+    for (size_t i = 0; i < nstreams; i++)
+        TRY(stream_end_epoch(&streams[i], error));
+    for (size_t i = 0; ends_parts && i < nstreams; i++)
+        TRY(stream_end_parts(&streams[i], error));
+    return CTR_OK;
 }
 
-bool sequencer_is_satisfied(const struct sequencer *sequencer)
+static enum ctr_status end_input(struct sequencer *sequencer, struct lane *lane,
+                                 struct ctr_error *error)
 {
-    return count_wanted(sequencer) == 0;
+    struct ctr_reader_counts before = sequencer->ledger.counts;
+    TRY(end_streams(lane->streams, lane->nstreams, true, error));
+    credit(lane, &before);
+    settle_left_out(&lane->counts);
+    return dispatch_end_input(&sequencer->dispatch, lane->place.file_index, &lane->counts, error);
 }
 
-static enum ctr_status take_rows(struct sequencer *sequencer, struct fragment *fragment,
-                                 uint32_t nrows, struct ctr_error *error)
+static enum ctr_status take_job(struct sequencer *sequencer, struct lane *lane, uint64_t *nrows,
+                                struct ctr_error *error)
 {
-    struct ledger *ledger = &sequencer->ledger;
-    uint64_t nskipped = ledger->options->nskipped_rows;
-    uint32_t first = (uint32_t)MIN(nskipped - MIN(nskipped, sequencer->ngood_rows), nrows);
-    sequencer->ngood_rows += nrows;
-    ledger->counts.rows_read += nrows;
-    ledger->counts.rows_left_out += first;
-    if (first < nrows) {
-        TRY(add_slice(&sequencer->waiting, (struct slice){fragment->arrays, first, nrows - first},
-                      fragment, error));
-        atomic_fetch_add(&fragment->nholders, 1);
-        sequencer->nwaiting_rows += nrows - first;
-    }
-    return ledger_pass(ledger, fragment, nrows, error);
-}
-
-enum ctr_status sequencer_push(struct sequencer *sequencer, struct fragment *fragment,
-                               struct ctr_error *error)
-{
-    struct ledger *ledger = &sequencer->ledger;
-    if (ledger->is_file_abandoned)
+    struct ctr_reader_counts before = sequencer->ledger.counts;
+    TRY(lane_await(lane, error));
+    if (!lane->job)
         return CTR_OK;
-    uint64_t nwanted = count_wanted(sequencer);
-    uint32_t nrows = (uint32_t)MIN(fragment->nrows, nwanted);
-    enum ctr_status status = CTR_OK;
-    const struct fault *faults = BUFFER_ITEMS(&fragment->faults, const struct fault);
-    for (size_t i = 0; i < BUFFER_COUNT(&fragment->faults, struct fault) && faults[i].row < nwanted;
-         i++) {
-        status = ledger_add_fault(ledger, fragment, &faults[i], error);
-        if (status != CTR_OK || ledger->is_file_abandoned) {
-            nrows = faults[i].row;
-            break;
-        }
+    enum ctr_status status = lane_take(lane, nrows, error);
+    /* The whole batches before a fault go out, whatever the threads and the blocks. */
+    for (size_t i = 0; status <= CTR_SYSTEM && i < lane->nstreams; i++)
+        TRY(stream_send(&lane->streams[i], error));
+    credit(lane, &before);
+    publish_counts(sequencer);
+    return status;
+}
+
+static enum ctr_status take_turn(struct sequencer *sequencer, struct lane *lane,
+                                 struct ctr_error *error)
+{
+    uint64_t nrows =
+        sequencer->turns == TURNS_OF_ROWS && sequencer->nlanes > 1 ? INTERLEAVED_ROWS : UINT64_MAX;
+    for (bool goes_on = true; goes_on && nrows && lane->is_feeding;) {
+        TRY(take_job(sequencer, lane, &nrows, error));
+        if (sequencer->is_stopped)
+            return CTR_CANCELLED;
+        bool is_satisfied = lane_is_satisfied(lane), has_ended = !lane->is_feeding || is_satisfied;
+        if (has_ended && sequencer->turns == TURNS_OF_JOBS)
+            TRY(end_input(sequencer, lane, error));
+        if (has_ended && !is_satisfied)
+            TRY(start_lane(sequencer, lane, error));
+        goes_on = !is_satisfied && (sequencer->turns == TURNS_OF_ROWS ||
+                                    (sequencer->turns == TURNS_OF_FILES && !has_ended));
     }
-    TRY(take_rows(sequencer, fragment, nrows, error));
-    /* A batch may hold many fragments that are mostly faults. */
-    if (fragment->faults.nbytes) {
-        buffer_free(&fragment->faults);
-        buffer_free(&fragment->words);
+    return CTR_OK;
+}
+
+/* Files that are converted side by side fail in any order. So a failure ends only the files from
+ * its own on, and the one that is told is the first in the list. */
+static enum ctr_status take_turns(struct sequencer *sequencer, struct ctr_error *error)
+{
+    enum ctr_status status = CTR_OK;
+    size_t failed_file = SIZE_MAX;
+    struct ctr_error failure;
+    for (size_t turn = 0, nidle = 0;
+         nidle < sequencer->nlanes && !lane_is_satisfied(sequencer->lanes); turn++) {
+        struct lane *lane = &sequencer->lanes[turn % sequencer->nlanes];
+        nidle = lane->is_feeding && lane->place.file_index < failed_file ? 0 : nidle + 1;
+        enum ctr_status own = nidle ? CTR_OK : take_turn(sequencer, lane, &failure);
+        if (own == CTR_OK)
+            continue;
+        status = own;
+        if (own == CTR_CANCELLED)
+            return FAIL(error, CTR_CANCELLED, "the reader was shut down");
+        *error = failure;
+        if (sequencer->turns != TURNS_OF_JOBS || sequencer->ledger.has_late_field)
+            break;
+        failed_file = lane->place.file_index;
+        sequencer->next_portion = BUFFER_COUNT(&sequencer->portions, struct portion);
     }
     return status;
 }
 
-bool sequencer_has_batch(const struct sequencer *sequencer, bool is_at_end)
+static enum ctr_status read_epoch(struct sequencer *sequencer, uint64_t epoch,
+                                  struct ctr_error *error)
 {
-    return sequencer->nwaiting_rows >= (is_at_end ? 1 : sequencer->ledger.options->batch_size);
+    const struct setup *setup = setup_of(sequencer);
+    sequencer->parsing.selection.epoch = epoch;
+    sequencer->ledger.is_repeating = epoch > 0;
+    sequencer->next_portion = 0;
+    TRY(portions_list(&setup->inputs.list, &setup->options, setup->division.is_per_file, epoch,
+                      &sequencer->portions, error));
+    for (size_t i = 0; i < sequencer->nlanes && !lane_is_satisfied(sequencer->lanes); i++)
+        TRY(start_lane(sequencer, &sequencer->lanes[i], error));
+    return take_turns(sequencer, error);
 }
 
-/* Fewer slices are left than one batch has, or they are all of one fragment; so this is cheap. */
-static void forget_used_slices(struct sequencer *sequencer)
+static enum ctr_status judge_first_epoch(struct sequencer *sequencer, struct ctr_error *error)
 {
-    struct cuts *waiting = &sequencer->waiting;
-    size_t nused = sequencer->first_waiting,
-           nleft = BUFFER_COUNT(&waiting->slices, struct slice) - nused;
-    if (nused < nleft || !nused)
-        return;
-    memcpy(waiting->slices.bytes, waiting->slices.bytes + nused * sizeof(struct slice),
-           nleft * sizeof(struct slice));
-    memcpy(waiting->fragments.bytes, waiting->fragments.bytes + nused * sizeof(void *),
-           nleft * sizeof(void *));
-    waiting->slices.nbytes = nleft * sizeof(struct slice);
-    waiting->fragments.nbytes = nleft * sizeof(void *);
-    sequencer->first_waiting = 0;
+    const struct setup *setup = setup_of(sequencer);
+    const struct ledger *ledger = &sequencer->ledger;
+    bool is_cut_short = lane_is_satisfied(sequencer->lanes) || ledger->nbroken_files ||
+                        setup->options.nslices || sequencer->has_left_files;
+    if (!ledger->counts.rows_read && !is_cut_short && !setup->allows_no_rows)
+        return setup_fail_no_rows(setup, error);
+    is_cut_short |= sequencer->passes_over_rows;
+    if (ledger->counts.rows_read && (!is_cut_short || setup->options.slots))
+        ledger_warn_of_unseen(ledger, is_cut_short);
+    return ledger_close(ledger, error);
 }
 
-enum ctr_status sequencer_cut(struct sequencer *sequencer, struct cuts *cuts,
-                              struct ctr_error *error)
+/* A measure that grows with each epoch that brings the end, or a batch, any nearer. */
+static uint64_t measure_progress(const struct sequencer *sequencer)
 {
-    struct batch batch = {
-        .nrows = (size_t)MIN(sequencer->nwaiting_rows, sequencer->ledger.options->batch_size)};
-    for (size_t nmissing = batch.nrows; nmissing; batch.nslices++) {
-        struct slice *slice =
-            BUFFER_ITEMS(&sequencer->waiting.slices, struct slice) + sequencer->first_waiting;
-        struct fragment *fragment = BUFFER_ITEMS(&sequencer->waiting.fragments,
-                                                 struct fragment *)[sequencer->first_waiting];
-        uint32_t nrows = (uint32_t)MIN(slice->nrows, nmissing);
-        TRY(add_slice(cuts, (struct slice){slice->arrays, slice->first_row, nrows}, fragment,
-                      error));
-        slice->first_row += nrows;
-        slice->nrows -= nrows;
-        sequencer->nwaiting_rows -= nrows;
-        nmissing -= nrows;
-        if (slice->nrows)
-            atomic_fetch_add(&fragment->nholders, 1);
-        else
-            sequencer->first_waiting++;
+    const struct ctr_reader_options *options = &setup_of(sequencer)->options;
+    uint64_t progress = sequencer->ledger.counts.batches;
+    for (size_t i = 0; i < sequencer->nstreams; i++) {
+        uint64_t ntaken = sequencer->streams[i].batcher.ntaken;
+        progress += options->has_limit ? ntaken : MIN(ntaken, options->nskipped_rows);
     }
-    forget_used_slices(sequencer);
-    sequencer->ledger.counts.rows_batched += batch.nrows;
-    sequencer->ledger.counts.batches++;
-    buffer_append(&cuts->batches, &batch, sizeof batch);
-    return buffer_check(&cuts->batches, error);
+    return progress;
 }
 
-const struct batch *cuts_seal(struct cuts *cuts)
+static enum ctr_status run_epochs(struct sequencer *sequencer, struct ctr_error *error)
 {
-    struct batch *batches = BUFFER_ITEMS(&cuts->batches, struct batch);
-    for (size_t i = 0, first = 0; i < cuts_count(cuts); first += batches[i++].nslices)
-        batches[i].slices = BUFFER_ITEMS(&cuts->slices, const struct slice) + first;
-    return batches;
+    const struct setup *setup = setup_of(sequencer);
+    uint64_t nepochs = setup->options.has_epochs ? setup->options.nepochs : 1;
+    for (uint64_t epoch = 0;; epoch++) {
+        uint64_t progress = measure_progress(sequencer);
+        TRY(read_epoch(sequencer, epoch, error));
+        if (!epoch)
+            TRY(judge_first_epoch(sequencer, error));
+        TRY(end_streams(sequencer->streams, sequencer->nstreams, false, error));
+        settle_left_out(&sequencer->ledger.counts);
+        bool is_futile = !nepochs && measure_progress(sequencer) == progress;
+        if (epoch + 1 == nepochs || lane_is_satisfied(sequencer->lanes) ||
+            (is_futile && setup->options.has_limit))
+            break;
+        if (is_futile) {
+            error_set(error, CTR_BAD_DATA, 0,
+                      "an epoch gives no batch, and --epochs 0 would repeat it for ever");
+            return error_remedy(error, "use a smaller --batch-size, fewer ranks, or --tail pad");
+        }
+    }
+    return setup->division.is_per_file
+               ? CTR_OK
+               : end_streams(sequencer->streams, sequencer->nstreams, true, error);
 }
 
-static void release_from(struct cuts *cuts, size_t first, const struct releaser *releaser)
+enum ctr_status sequencer_run(struct sequencer *sequencer, struct ctr_error *error)
 {
-    for (size_t i = first; i < BUFFER_COUNT(&cuts->fragments, struct fragment *); i++)
-        fragment_release(BUFFER_ITEMS(&cuts->fragments, struct fragment *)[i], releaser);
-    buffer_clear(&cuts->fragments);
-    buffer_clear(&cuts->slices);
+    enum ctr_status status = run_epochs(sequencer, error);
+    publish_counts(sequencer);
+    ctr_channel_close(sequencer->dispatch.parcels);
+    for (size_t i = 0; i < sequencer->nlanes; i++)
+        feeder_interrupt(sequencer->lanes[i].feeder);
+    for (size_t i = 0; i < sequencer->nlanes; i++)
+        feeder_stop(sequencer->lanes[i].feeder);
+
+    return status;
 }
 
-void cuts_release(struct cuts *cuts, const struct releaser *releaser)
+void sequencer_interrupt(struct sequencer *sequencer)
 {
-    release_from(cuts, 0, releaser);
-}
-
-void cuts_free(struct cuts *cuts)
-{
-    buffer_free(&cuts->slices);
-    buffer_free(&cuts->fragments);
-    buffer_free(&cuts->batches);
-}
-
-void sequencer_free(struct sequencer *sequencer, const struct releaser *releaser)
-{
-    release_from(&sequencer->waiting, sequencer->first_waiting, releaser);
-    cuts_free(&sequencer->waiting);
-    ledger_free(&sequencer->ledger);
-    *sequencer = (struct sequencer){0};
+    sequencer->is_stopped = true;
+    ctr_channel_close(sequencer->dispatch.parcels);
+    for (size_t i = 0; i < sequencer->nlanes; i++)
+        feeder_interrupt(sequencer->lanes[i].feeder);
 }

@@ -1,58 +1,52 @@
-/* The sequence stage: fragments go in, in input order, and batches come out as slices of them. It
- * alone knows row and line numbers. It copies no value, and knows nothing of threads. */
+/* The sequence stage: it starts the feeders on their files, lets their lanes take turns, and goes
+ * through the epochs. It runs as one long task, and copies no value. */
 #ifndef PIPELINE_SEQUENCER_H
 #define PIPELINE_SEQUENCER_H
 
-#include "pipeline/ledger.h"
+#include "pipeline/lane.h"
+#include "pipeline/parsing.h"
 
-/* Batches that travel together. Each slice has a hold on the fragment beside it. */
-struct cuts {
-    struct buffer slices;    /* of struct slice */
-    struct buffer fragments; /* of struct fragment * */
-    struct buffer batches;   /* of struct batch, whose `slices` cuts_seal fills in */
+enum { NCOUNTS = sizeof(struct ctr_reader_counts) / sizeof(uint64_t) };
+
+/* How several lanes share the files. One lane alone reads them all, one after another. */
+enum turns {
+    TURNS_OF_ROWS,  /* --interleave */
+    TURNS_OF_FILES, /* the order of the list, with the next files read ahead */
+    TURNS_OF_JOBS,  /* --per-file, where each lane has streams of its own */
 };
 
-/* Set `ledger.options`, and zero the rest. */
 struct sequencer {
+    /* These last from pass to pass. */
+    struct feeder *feeder;      /* the first lane's */
+    struct buffer more_feeders; /* of struct feeder * */
+    struct parsing parsing;
+    struct dispatch dispatch;
+    atomic_bool is_stopped;
+    _Atomic uint64_t published[NCOUNTS]; /* the ledger's counts, for other threads */
+
     struct ledger ledger;
-    struct cuts waiting; /* the rows that are in no batch yet, from `first_waiting` on */
-    size_t first_waiting;
-    uint64_t nwaiting_rows;
-    uint64_t ngood_rows;
+    enum turns turns;
+    struct lane *lanes;
+    size_t nlanes;
+    struct stream *streams;
+    size_t nstreams;
+    struct fragment padding;
+    bool passes_over_rows;  /* those of other ranks are not parsed */
+    struct buffer portions; /* of this epoch */
+    size_t next_portion;
+    bool has_left_files; /* that an earlier run finished */
 };
 
-/* Takes the fragment's rows, with a hold of its own. After a failure, the rows before the fault are
- * taken all the same. */
-CTR_MUST_USE enum ctr_status sequencer_push(struct sequencer *sequencer, struct fragment *fragment,
-                                            struct ctr_error *error);
+/* Sets up the lanes and the streams, once `dispatch` is set for the pass. */
+CTR_MUST_USE enum ctr_status sequencer_prepare(struct sequencer *sequencer, bool may_start_over,
+                                               struct ctr_error *error);
+CTR_MUST_USE enum ctr_status sequencer_run(struct sequencer *sequencer, struct ctr_error *error);
 
-/* True when the limit of rows is reached: what follows in the input no longer matters. */
-bool sequencer_is_satisfied(const struct sequencer *sequencer);
+/* From any thread: ends every wait of its own and of the feeders. */
+void sequencer_interrupt(struct sequencer *sequencer);
 
-/* Whether there is a whole batch, or with `is_at_end` any row. */
-bool sequencer_has_batch(const struct sequencer *sequencer, bool is_at_end);
-CTR_MUST_USE enum ctr_status sequencer_cut(struct sequencer *sequencer, struct cuts *cuts,
-                                           struct ctr_error *error);
-
-/* Gives `last_holder` each fragment whose last hold this was. */
-struct releaser {
-    void (*last_holder)(void *context, struct fragment *fragment);
-    void *context;
-};
-
-void fragment_release(struct fragment *fragment, const struct releaser *releaser);
-void sequencer_free(struct sequencer *sequencer, const struct releaser *releaser);
-
-static inline size_t cuts_count(const struct cuts *cuts)
-{
-    return BUFFER_COUNT(&cuts->batches, struct batch);
-}
-
-/* The batches, once no more will be added. */
-const struct batch *cuts_seal(struct cuts *cuts);
-
-/* Lets go of the fragments; the batches keep only their sizes. */
-void cuts_release(struct cuts *cuts, const struct releaser *releaser);
-void cuts_free(struct cuts *cuts);
+/* Once it has run, or will not: frees what sequencer_prepare made. The ledger stays readable. */
+void sequencer_clear(struct sequencer *sequencer);
+void sequencer_free(struct sequencer *sequencer);
 
 #endif

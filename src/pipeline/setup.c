@@ -70,6 +70,7 @@ enum ctr_status setup_read_options(struct setup *setup, const struct ctr_reader_
 {
     const struct ctr_reader_options *own = &setup->options;
     TRY(setup_complete_options(&setup->options, options, error));
+    setup->has_given_memory = options->memory_nbytes > 0;
     setup->parse = (struct parse_setup){.plan = &setup->plan,
                                         .dialect = &setup->dialect,
                                         .on_error = own->on_error,
@@ -94,7 +95,8 @@ static void size_blocks(struct setup *setup)
         .target_nbytes = CLAMP(setup->line_nbytes * WANTED_ROWS, 256 * KIB, MIB),
         .max_lines = max_lines,
         .max_line_nbytes = format->is_binary ? 0 : setup->options.max_line_nbytes,
-        .whole_records = format->whole_records,
+        .whole_records =
+            format->is_binary || !setup->options.nslices ? format->whole_records : NULL,
         .context = &setup->dialect,
         .is_binary = format->is_binary,
     };

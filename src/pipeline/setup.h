@@ -3,9 +3,9 @@
 #define PIPELINE_SETUP_H
 
 #include "input/block.h"
+#include "order/division.h"
 #include "parse/header_book.h"
 #include "parse/parser.h"
-#include "pipeline/division.h"
 #include "pipeline/inputs.h"
 #include "pipeline/request.h"
 
@@ -21,7 +21,7 @@ struct setup {
     struct plan plan;
     struct parse_setup parse;
     size_t line_nbytes; /* on average in the sample */
-    bool allows_no_rows;
+    bool allows_no_rows, has_given_memory;
     struct block_limits block_limits;
 };
 

@@ -44,11 +44,13 @@ static enum ctr_status count_parcel(void *context, size_t worker_index, const st
     struct fragment *const *fragments = BUFFER_ITEMS(&cuts->fragments, struct fragment *const);
     size_t nslices = BUFFER_COUNT(&cuts->slices, struct slice);
     for (size_t i = 0; i < nslices; i++)
-        shares->nrows += slices[i].nrows;
+        shares->nrows += fragments[i]->is_padding ? 0 : slices[i].nrows;
     for (size_t column = 0; column < plan->table.ncolumns; column++) {
         uint64_t nmissing = 0;
         struct share unknown = {0};
         for (size_t i = 0; i < nslices; i++) {
+            if (fragments[i]->is_padding)
+                continue;
             nmissing += fragment_count_absent(fragments[i], &slices[i], column);
             if (plan->columns[column].lookup)
                 count_unknown(fragments[i], &slices[i], &plan->table, column, &unknown);
@@ -77,10 +79,10 @@ struct shares *shares_of(struct tally tally)
     return tally.count == count_parcel ? tally.context : NULL;
 }
 
-/* A cross or a group is not in the input. */
+/* A cross, a group or an added column is not in the input. */
 struct share shares_missing(const struct shares *shares, size_t column)
 {
-    if (shares->plan->columns[column].nparts)
+    if (!*shares->plan->columns[column].spec->field)
         return (struct share){0};
     return (struct share){shares->columns[column].nmissing, shares->nrows};
 }

@@ -24,7 +24,7 @@ static void discard_leg(void *context, struct leg *leg)
     struct rows_leg *own = (struct rows_leg *)leg;
     for (size_t i = 0; i < own->nslices; i++)
         fragment_release((struct fragment *)own->rows[i].fragment,
-                         &pass->reader->pass.packing.releaser);
+                         &pass->reader->pass.sequencer.dispatch.packing.releaser);
     memory_free(own);
 }
 

@@ -20,6 +20,7 @@ static void destroy(void *shared, void *context)
     struct worker *worker = context;
     block_free(&worker->block);
     parser_free(&worker->parser);
+    shed_memory_free(&worker->shed);
     encoder_scratch_free(worker->scratch);
     memory_free(worker);
 }

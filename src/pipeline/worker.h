@@ -11,6 +11,7 @@ struct worker {
     size_t index;
     struct block block; /* for ranges, which each worker reads itself */
     struct parser parser;
+    struct shed_memory shed;
     struct encoder_scratch *scratch;
 };
 

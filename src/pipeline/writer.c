@@ -14,7 +14,9 @@ static enum ctr_status drain(void *thread_context, void *argument, struct ctr_er
     enum ctr_status status;
     while ((status = pass_next(&writer->reader->pass, &parcel, error)) == CTR_OK) {
         double start = clock_seconds();
-        if (writer->output)
+        if (writer->deliver)
+            TRY(writer->deliver(writer->deliver_context, parcel, error));
+        else if (writer->output)
             TRY(output_write(writer->output, parcel->encoded, error));
         writer->writing_seconds += clock_seconds() - start;
     }
@@ -37,9 +39,16 @@ enum ctr_status writer_run(struct writer *writer, const struct encoder *encoder,
     struct ctr_pool *thread = NULL;
     struct ctr_future *future = NULL;
     writer->writing_seconds = 0;
-    enum ctr_status status =
-        pass_start(&reader->pass, writer->output ? PACK_ENCODED : PACK_NOTHING, encoder,
-                   writer->tally, reader_can_start_over(reader), error);
+    bool can_start_over = reader_can_start_over(reader);
+    struct pass_request request = {
+        .kind = writer->output || writer->deliver ? PACK_ENCODED : PACK_NOTHING,
+        .encoder = encoder,
+        .tally = writer->tally,
+        .tells_ends = writer->deliver != NULL,
+        .stops_for_late_field = can_start_over,
+        .may_start_over = can_start_over && (!writer->output || output_is_atomic(writer->output)),
+    };
+    enum ctr_status status = pass_start(&reader->pass, &request, error);
     if (status == CTR_OK)
         status = stage_create("writer", &thread, error);
     if (status == CTR_OK)

@@ -223,6 +223,38 @@ static enum ctr_status link_parts(struct compiler *compiler, struct plan_column 
     return parts ? CTR_OK : FAIL_NO_MEMORY(error);
 }
 
+/* To the parsers it is an empty list. */
+static void add_bookkeeping(struct compiler *compiler, const struct column_spec *spec)
+{
+    struct plan *plan = compiler->plan;
+    compiler->described[plan->ncolumns] = (struct ctr_column){
+        .name = spec->name, .kind = spec->kind, .type = spec->type, .role = role_of(spec)};
+    plan->columns[plan->ncolumns++] = (struct plan_column){.spec = spec,
+                                                           .next_use = NO_COLUMN,
+                                                           .final_type = spec->type,
+                                                           .is_added = true,
+                                                           .is_list = true};
+}
+
+static void add_weight_and_valid(struct compiler *compiler)
+{
+    static const struct column_spec
+        weight = {.name = "weight", .field = "", .kind = CTR_KIND_FLOAT, .type = CTR_TYPE_FLOAT32},
+        valid = {.name = "valid", .field = "", .kind = CTR_KIND_ID, .type = CTR_TYPE_UINT8};
+    struct plan *plan = compiler->plan;
+    plan->weight_column = NO_COLUMN;
+    for (uint32_t i = 0; i < plan->ncolumns; i++)
+        if (compiler->described[i].role == CTR_ROLE_ROW_WEIGHT &&
+            compiler->described[i].kind == CTR_KIND_FLOAT)
+            plan->weight_column = i;
+    if (plan->schema->request.needs_weight && plan->weight_column == NO_COLUMN) {
+        plan->weight_column = (uint32_t)plan->ncolumns;
+        add_bookkeeping(compiler, &weight);
+    }
+    if (plan->schema->request.needs_valid)
+        add_bookkeeping(compiler, &valid);
+}
+
 static enum ctr_status add_columns(struct compiler *compiler, struct ctr_error *error)
 {
     struct plan *plan = compiler->plan;
@@ -235,6 +267,8 @@ static enum ctr_status add_columns(struct compiler *compiler, struct ctr_error *
             set_derived(&plan->columns[plan->ncolumns - 1], column->crossed,
                         column->cross_rule->crossed.count);
     }
+    if (plan->ncolumns)
+        add_weight_and_valid(compiler);
     plan->table.ncolumns = plan->ncolumns;
     for (size_t i = 0; i < schema_count(schema); i++) {
         const struct schema_column *column = schema_at(schema, i);
@@ -284,7 +318,7 @@ enum ctr_status plan_compile(struct plan *plan, const struct schema *schema,
 {
     *plan = (struct plan){.schema = schema,
                           .leaves_out_strangers = schema_leaves_out_strangers(schema)};
-    size_t most = 2 * schema->nkept;
+    size_t most = 2 * schema->nkept + 2;
     for (size_t i = 0; i < schema_count(schema); i++)
         most += schema_at(schema, i)->is_crossed ? 2 : 0;
     struct ctr_column *columns = arena_zeroed(&plan->arena, most, sizeof *columns);

@@ -58,6 +58,7 @@ struct plan_column {
     enum shortcut shortcut;
     enum ctr_type final_type;
     uint8_t value_nbytes; /* while parsing; text is 8, a position and a size */
+    bool is_added;        /* `weight` or `valid`, which come last in the table, and from no input */
     bool has_keys;        /* see key.h; `spec` then describes the keys */
     bool is_list;
     bool is_weighted; /* the next column holds its weights */
@@ -70,7 +71,8 @@ struct plan {
     size_t ncolumns;
 
     struct name_table fields;
-    uint32_t *first_use; /* for each field, a column or NO_COLUMN if it is left out */
+    uint32_t *first_use;    /* for each field, a column or NO_COLUMN if it is left out */
+    uint32_t weight_column; /* the row weight; or NO_COLUMN */
     bool leaves_out_strangers;
     uint32_t *closed; /* the columns that need a look at the end of each row */
     size_t nclosed;

@@ -307,6 +307,11 @@ bool schema_leaves_out_strangers(const struct schema *schema)
     return fate_of_stranger(schema, NULL) == FATE_LEFT_OUT;
 }
 
+bool schema_awaits_strangers(const struct schema *schema)
+{
+    return fate_of_stranger(schema, NULL) == FATE_LATE;
+}
+
 void schema_free(struct schema *schema)
 {
     buffer_free(&schema->columns);

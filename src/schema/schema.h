@@ -19,8 +19,9 @@ struct schema_request {
     enum ctr_type id_type;
     bool fixes_float_lists; /* the output wants a width, where the sample shows one */
     bool fixes_id_lists;
-    bool keeps_text;             /* in place of a plain hash, for showing */
-    const struct fitted *fitted; /* or NULL */
+    bool needs_weight, needs_valid; /* columns of those names */
+    bool keeps_text;                /* in place of a plain hash, for showing */
+    const struct fitted *fitted;    /* or NULL */
 
     const struct census *census;
     bool has_header;               /* the census names every column that there is */
@@ -77,6 +78,9 @@ enum field_fate schema_fate(const struct schema *schema, struct span field);
 
 /* True if schema_fate is FATE_LEFT_OUT for every field that the schema has not met. */
 bool schema_leaves_out_strangers(const struct schema *schema);
+
+/* True if it may be FATE_LATE for some. */
+bool schema_awaits_strangers(const struct schema *schema);
 
 void schema_free(struct schema *schema);
 

@@ -1,6 +1,6 @@
 /* How a pass divides its batches among several outputs. Zeroed, it has one. */
-#ifndef PIPELINE_DIVISION_H
-#define PIPELINE_DIVISION_H
+#ifndef ORDER_DIVISION_H
+#define ORDER_DIVISION_H
 
 #include "ctrbatch/reader.h"
 

@@ -1,0 +1,57 @@
+/* Rows as records that can be moved whole, for a shuffle. A record is its key and its size; then
+ * each column's value, or its count of values; a bit a column for absence, if that is marked; and
+ * last the values of the columns that have counts. */
+#ifndef ORDER_PACKED_ROWS_H
+#define ORDER_PACKED_ROWS_H
+
+#include "order/cuts.h"
+
+enum { NBUCKETS = 256, BUCKET_BITS = 8 };
+
+struct row_layout {
+    const struct table *table;
+    bool has_marks;
+    size_t marks_start, fixed_nbytes;
+};
+
+struct row_layout row_layout_of(const struct table *table, bool has_marks);
+
+static inline uint64_t packed_key(const char *record)
+{
+    return load_u64(record);
+}
+
+static inline size_t packed_nbytes(const char *record)
+{
+    return load_u32(record + sizeof(uint64_t));
+}
+
+/* Records in buckets by 8 bits of their keys, and within each as they came. */
+struct pack {
+    struct buffer bytes;
+    size_t starts[NBUCKETS + 1];
+    uint32_t nrows[NBUCKETS];
+    struct buffer scratch;
+};
+
+/* By the top bits of `keys`, which has one for each row of the slices. */
+CTR_MUST_USE enum ctr_status pack_rows(struct pack *pack, const struct row_layout *layout,
+                                       const struct cuts *rows, const uint64_t *keys, size_t nrows,
+                                       struct ctr_error *error);
+
+/* By the bits from `shift` up. */
+CTR_MUST_USE enum ctr_status pack_again(struct pack *pack, struct span records, unsigned shift,
+                                        struct ctr_error *error);
+void pack_free(struct pack *pack);
+
+struct keyed_record {
+    uint64_t key;
+    const char *record;
+};
+
+/* Into a fragment that is new, or that nobody holds. */
+CTR_MUST_USE enum ctr_status unpack_rows(const struct row_layout *layout,
+                                         const struct keyed_record *records, uint32_t nrows,
+                                         struct fragment *fragment, struct ctr_error *error);
+
+#endif

@@ -1,0 +1,43 @@
+/* What is decided for each row alone, and so on the pool: whether it is sampled, its weight, its
+ * split, and its key in a shuffle. */
+#ifndef ORDER_SELECT_H
+#define ORDER_SELECT_H
+
+#include "order/division.h"
+#include "parse/fragment.h"
+#include "schema/plan.h"
+
+struct selection {
+    const struct ctr_reader_options *options;
+    const struct division *division;
+    const struct plan *plan;
+    uint32_t split_column; /* or NO_COLUMN */
+    uint64_t epoch;
+};
+
+/* Refuses options that the columns cannot serve. */
+CTR_MUST_USE enum ctr_status selection_open(struct selection *selection,
+                                            const struct ctr_reader_options *options,
+                                            const struct division *division,
+                                            const struct plan *plan, struct ctr_error *error);
+
+/* Whether rows are left out or dealt to splits; and whether their offsets are needed for that, or
+ * for a shuffle. */
+bool selection_chooses(const struct selection *selection);
+bool selection_draws(const struct selection *selection);
+
+/* Leaves in the fragment the rows that are kept, split after split. */
+CTR_MUST_USE enum ctr_status selection_apply(const struct selection *selection, size_t file_index,
+                                             uint64_t block_offset, struct fragment *fragment,
+                                             struct shed_memory *shed, struct ctr_error *error);
+
+/* Where a split's rows start, of those that were parsed as `row` or later. */
+uint32_t selection_find(const struct fragment *fragment, size_t split, uint32_t row);
+
+/* What the row at `place` was parsed as. */
+static inline uint32_t selection_origin(const struct fragment *fragment, uint32_t place)
+{
+    return fragment->origins ? fragment->origins[place] : place;
+}
+
+#endif

@@ -1,0 +1,312 @@
+/* Small windows are sorted many at a time: a window's number goes in the top bits of its rows'
+ * keys. */
+#include "order/shuffler.h"
+
+enum { NSORTINGS = 3, MIN_GROUP_NROWS = 8192, MAX_PACKED_SLICES = 256, WINDOW_KEY_BITS = 48 };
+
+#define MIN_MEMORY_NBYTES (64 * KIB)
+
+struct packing_task {
+    const struct shuffler *shuffler;
+    struct ctr_future *future;
+    struct cuts rows;
+    uint64_t first_place; /* among the rows that are sorted together */
+    size_t nrows;
+    struct buffer keys;
+    struct pack pack;
+};
+
+struct sorting_task {
+    const struct pile *pile;
+    struct ctr_future *future;
+    size_t first_bucket, end_bucket;
+    struct sorted_rows rows;
+};
+
+struct unpacking_task {
+    const struct shuffler *shuffler;
+    struct ctr_future *future;
+    const struct keyed_record *records;
+    uint32_t nrows;
+    struct fragment *fragment;
+};
+
+struct shuffler {
+    struct shuffler_options options;
+    struct row_layout layout;
+    unsigned window_bits;
+    uint64_t group_nrows; /* that are sorted together */
+    size_t pack_nrows;
+    size_t depth; /* of each ring of tasks */
+
+    uint64_t nrows;
+    struct pile pile;
+    struct packing_task *packings;
+    size_t npacked, nsubmitted;
+    struct sorting_task sortings[NSORTINGS];
+    struct unpacking_task *unpackings;
+};
+
+/* Leaves no future, whatever the outcome. */
+static enum ctr_status finish(struct ctr_future **future, struct ctr_error *error)
+{
+    enum ctr_status status = *future ? ctr_future_wait(*future, error) : CTR_OK;
+    ctr_future_release(*future);
+    *future = NULL;
+    return status;
+}
+
+enum ctr_status shuffler_create(const struct shuffler_options *options, struct shuffler **result,
+                                struct ctr_error *error)
+{
+    struct shuffler *shuffler = *result = memory_zeroed(1, sizeof *shuffler);
+    if (!shuffler)
+        return FAIL_NO_MEMORY(error);
+    size_t memory_nbytes = MAX(options->memory_nbytes, MIN_MEMORY_NBYTES);
+    size_t depth = ctr_pool_nthreads(options->pool) + 2;
+    size_t pack_nbytes = CLAMP(memory_nbytes / 4 / depth, 16 * KIB, 512 * KIB);
+    shuffler->options = *options;
+    shuffler->options.memory_nbytes = memory_nbytes;
+    shuffler->layout = row_layout_of(options->table, options->has_marks);
+    while (options->window && options->window << shuffler->window_bits < MIN_GROUP_NROWS)
+        shuffler->window_bits++;
+    shuffler->group_nrows = options->window ? options->window << shuffler->window_bits : UINT64_MAX;
+    shuffler->pack_nrows =
+        MAX(pack_nbytes / MAX(options->row_nbytes, shuffler->layout.fixed_nbytes), 1);
+    shuffler->pile = (struct pile){
+        64 - BUCKET_BITS, memory_nbytes / 8 * 7 - MIN(depth * pack_nbytes, memory_nbytes / 4),
+        .spill.folder = options->temp_dir};
+    shuffler->packings = memory_zeroed(depth, sizeof *shuffler->packings);
+    shuffler->unpackings = memory_zeroed(depth, sizeof *shuffler->unpackings);
+    if (!shuffler->packings || !shuffler->unpackings)
+        return FAIL_NO_MEMORY(error);
+    shuffler->depth = depth;
+    return CTR_OK;
+}
+
+static uint64_t key_in_group(const struct shuffler *shuffler, uint64_t key, uint64_t place)
+{
+    unsigned nbits = shuffler->window_bits;
+    if (!shuffler->options.window)
+        return key;
+    key = key >> (64 - WINDOW_KEY_BITS) << (64 - WINDOW_KEY_BITS);
+    return nbits ? place / shuffler->options.window << (64 - nbits) | key >> nbits : key;
+}
+
+static enum ctr_status run_packing(void *worker, void *argument, struct ctr_error *error)
+{
+    (void)worker;
+    struct packing_task *task = argument;
+    uint64_t *keys = buffer_reserve(&task->keys, task->nrows * sizeof *keys);
+    if (!keys)
+        return FAIL_NO_MEMORY(error);
+    for (size_t i = 0, done = 0; i < cuts_nslices(&task->rows); i++) {
+        const struct slice *slice = cuts_slice(&task->rows, i);
+        const uint64_t *drawn = cuts_fragment(&task->rows, i)->keys + slice->first_row;
+        for (size_t row = 0; row < slice->nrows; row++, done++)
+            keys[done] = key_in_group(task->shuffler, drawn[row], task->first_place + done);
+    }
+    TRY(pack_rows(&task->pack, &task->shuffler->layout, &task->rows, keys, task->nrows, error));
+    cuts_release(&task->rows, &task->shuffler->options.releaser);
+    return CTR_OK;
+}
+
+/* Packs join the pile in input order, which is what breaks ties. */
+static enum ctr_status pile_oldest(struct shuffler *shuffler, struct ctr_error *error)
+{
+    struct packing_task *task = &shuffler->packings[shuffler->npacked++ % shuffler->depth];
+    TRY(finish(&task->future, error));
+    task->nrows = 0;
+    return pile_add(&shuffler->pile, &task->pack, error);
+}
+
+static enum ctr_status submit_packing(struct shuffler *shuffler, struct ctr_error *error)
+{
+    struct packing_task *task = &shuffler->packings[shuffler->nsubmitted % shuffler->depth];
+    if (!task->nrows)
+        return CTR_OK;
+    task->shuffler = shuffler;
+    task->first_place = shuffler->nrows - task->nrows;
+    TRY(ctr_pool_submit(shuffler->options.pool, run_packing, task, &task->future, error));
+    bool is_full = ++shuffler->nsubmitted - shuffler->npacked == shuffler->depth;
+    return is_full ? pile_oldest(shuffler, error) : CTR_OK;
+}
+
+enum ctr_status shuffler_add(struct shuffler *shuffler, struct fragment *fragment,
+                             uint32_t first_row, uint32_t nrows, struct ctr_error *error)
+{
+    for (uint32_t done = 0, count; done < nrows; done += count) {
+        struct packing_task *task = &shuffler->packings[shuffler->nsubmitted % shuffler->depth];
+        count = (uint32_t)MIN(nrows - done, shuffler->pack_nrows - task->nrows);
+        count = (uint32_t)MIN(count, shuffler->group_nrows - shuffler->nrows);
+        TRY(cuts_add(&task->rows, fragment, first_row + done, count, error));
+        task->nrows += count;
+        shuffler->nrows += count;
+        if (shuffler->nrows == shuffler->group_nrows)
+            TRY(shuffler_flush(shuffler, error));
+        else if (task->nrows == shuffler->pack_nrows ||
+                 cuts_nslices(&task->rows) == MAX_PACKED_SLICES)
+            TRY(submit_packing(shuffler, error));
+    }
+    return CTR_OK;
+}
+
+uint64_t shuffler_count_needed(const struct shuffler *shuffler, uint64_t nrows)
+{
+    uint64_t group_nrows = shuffler->group_nrows, all;
+    if (!nrows)
+        return 0;
+    if (!shuffler->options.window ||
+        __builtin_mul_overflow((nrows - 1) / group_nrows + 1, group_nrows, &all))
+        return UINT64_MAX;
+    return all - shuffler->nrows;
+}
+
+static enum ctr_status run_sorting(void *worker, void *argument, struct ctr_error *error)
+{
+    (void)worker;
+    struct sorting_task *task = argument;
+    return pile_sort(task->pile, task->first_bucket, task->end_bucket, &task->rows, error);
+}
+
+static enum ctr_status run_unpacking(void *worker, void *argument, struct ctr_error *error)
+{
+    (void)worker;
+    struct unpacking_task *task = argument;
+    const struct shuffler_options *options = &task->shuffler->options;
+    if (!(task->fragment = options->new_fragment(options->releaser.context)))
+        return FAIL_NO_MEMORY(error);
+    atomic_store(&task->fragment->nholders, 1);
+    return unpack_rows(&task->shuffler->layout, task->records, task->nrows, task->fragment, error);
+}
+
+/* After a failure, which `status` holds, the tasks that are left are only waited for. */
+static enum ctr_status emit_unpacked(const struct shuffler *shuffler, struct unpacking_task *task,
+                                     enum ctr_status status, struct ctr_error *error)
+{
+    enum ctr_status own = finish(&task->future, status == CTR_OK ? error : NULL);
+    status = status == CTR_OK ? own : status;
+    if (status == CTR_OK && task->fragment)
+        status = shuffler->options.emit(shuffler->options.context, task->fragment, error);
+    if (task->fragment)
+        fragment_release(task->fragment, &shuffler->options.releaser);
+    task->fragment = NULL;
+    return status;
+}
+
+static enum ctr_status emit_sorted(struct shuffler *shuffler, const struct sorting_task *sorting,
+                                   struct ctr_error *error)
+{
+    const struct keyed_record *records =
+        BUFFER_ITEMS(&sorting->rows.sorted, const struct keyed_record);
+    size_t count = BUFFER_COUNT(&sorting->rows.sorted, struct keyed_record), turn = 0, nbytes = 1;
+    for (size_t bucket = sorting->first_bucket; bucket < sorting->end_bucket; bucket++)
+        nbytes += sorting->pile->nbytes[bucket];
+    size_t stretch = count / (nbytes / (384 * KIB) + 1) + 1;
+    enum ctr_status status = CTR_OK;
+    for (size_t first = 0; status == CTR_OK && first < count; first += stretch) {
+        struct unpacking_task *task = &shuffler->unpackings[turn++ % shuffler->depth];
+        status = emit_unpacked(shuffler, task, status, error);
+        *task = (struct unpacking_task){shuffler, NULL, records + first,
+                                        (uint32_t)MIN(stretch, count - first), NULL};
+        if (status == CTR_OK)
+            status =
+                ctr_pool_submit(shuffler->options.pool, run_unpacking, task, &task->future, error);
+    }
+    for (size_t i = 0; i < shuffler->depth; i++)
+        status =
+            emit_unpacked(shuffler, &shuffler->unpackings[turn++ % shuffler->depth], status, error);
+    return status;
+}
+
+static bool is_too_large(const struct shuffler *shuffler, const struct pile *pile, size_t bucket)
+{
+    return pile_is_on_disk(pile) && pile->shift && pile->nrows[bucket] > 1 &&
+           pile_cost_nbytes(pile, bucket) > shuffler->options.memory_nbytes / (NSORTINGS + 1);
+}
+
+/* Sorts and emits from `*bucket` on, up to one that is too large. Sorting runs ahead of emitting.
+ */
+static enum ctr_status emit_buckets(struct shuffler *shuffler, const struct pile *pile,
+                                    size_t *bucket, struct ctr_error *error)
+{
+    size_t wanted_nbytes =
+        MIN(shuffler->options.memory_nbytes / (NSORTINGS + 1), shuffler->depth * 512 * KIB);
+    for (size_t nsubmitted = 0, nemitted = 0;; nemitted++) {
+        while (nsubmitted - nemitted < NSORTINGS && *bucket < NBUCKETS &&
+               !is_too_large(shuffler, pile, *bucket)) {
+            struct sorting_task *task = &shuffler->sortings[nsubmitted++ % NSORTINGS];
+            uint64_t nbytes = pile_cost_nbytes(pile, *bucket);
+            task->pile = pile;
+            task->first_bucket = (*bucket)++;
+            while (*bucket < NBUCKETS &&
+                   (nbytes += pile_cost_nbytes(pile, *bucket)) <= wanted_nbytes)
+                ++*bucket;
+            task->end_bucket = *bucket;
+            TRY(ctr_pool_submit(shuffler->options.pool, run_sorting, task, &task->future, error));
+        }
+        if (nemitted == nsubmitted)
+            return CTR_OK;
+        struct sorting_task *oldest = &shuffler->sortings[nemitted % NSORTINGS];
+        TRY(finish(&oldest->future, error));
+        TRY(emit_sorted(shuffler, oldest, error));
+    }
+}
+
+static void end_sortings(struct shuffler *shuffler, bool frees)
+{
+    for (size_t i = 0; i < NSORTINGS; i++) {
+        finish(&shuffler->sortings[i].future, NULL);
+        if (frees)
+            sorted_rows_free(&shuffler->sortings[i].rows);
+    }
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): each level uses up 8 of a key's 64 bits. */
+static enum ctr_status emit_pile(struct shuffler *shuffler, struct pile *pile,
+                                 struct ctr_error *error)
+{
+    enum ctr_status status = pile_seal(pile, error);
+    for (size_t bucket = 0; status == CTR_OK && bucket < NBUCKETS; bucket++) {
+        status = emit_buckets(shuffler, pile, &bucket, error);
+        end_sortings(shuffler, pile_is_on_disk(pile));
+        if (status != CTR_OK || bucket == NBUCKETS)
+            break;
+        struct pile finer = {0};
+        status = pile_divide(pile, bucket, &finer, error);
+        if (status == CTR_OK)
+            status = emit_pile(shuffler, &finer, error);
+        pile_free(&finer);
+    }
+    return status;
+}
+
+enum ctr_status shuffler_flush(struct shuffler *shuffler, struct ctr_error *error)
+{
+    TRY(submit_packing(shuffler, error));
+    while (shuffler->npacked < shuffler->nsubmitted)
+        TRY(pile_oldest(shuffler, error));
+    enum ctr_status status = emit_pile(shuffler, &shuffler->pile, error);
+    pile_clear(&shuffler->pile);
+    shuffler->nrows = 0;
+    return status == CTR_CLOSED ? CTR_OK : status;
+}
+
+void shuffler_free(struct shuffler *shuffler)
+{
+    if (!shuffler)
+        return;
+    for (size_t i = 0; i < shuffler->depth; i++) {
+        struct packing_task *task = &shuffler->packings[i];
+        finish(&task->future, NULL);
+        cuts_release(&task->rows, &shuffler->options.releaser);
+        cuts_free(&task->rows);
+        buffer_free(&task->keys);
+        pack_free(&task->pack);
+    }
+    end_sortings(shuffler, true);
+    pile_free(&shuffler->pile);
+    memory_free(shuffler->packings);
+    memory_free(shuffler->unpackings);
+    memory_free(shuffler);
+}

@@ -1,0 +1,10 @@
+/* The options about rows that cannot work together, or not on these files. */
+#ifndef PIPELINE_ORDER_CHECK_H
+#define PIPELINE_ORDER_CHECK_H
+
+#include "pipeline/setup.h"
+
+/* Once the inputs are open, and the division is set. */
+CTR_MUST_USE enum ctr_status order_check(const struct setup *setup, struct ctr_error *error);
+
+#endif
