@@ -6,18 +6,55 @@
 
 enum { HEAD_NBYTES = sizeof(uint64_t) + sizeof(uint32_t), TILE_NROWS = 32 };
 
-static size_t fixed_nbytes_of(const struct ctr_column *column)
+static size_t fixed_nbytes_of(const struct row_layout *layout, size_t index)
 {
-    return column_has_offsets(column) ? sizeof(uint32_t) : column_row_nbytes(column);
+    const struct ctr_column *column = &layout->table->columns[index];
+    return column_has_offsets(column) || layout->is_narrow[index] ? sizeof(uint32_t)
+                                                                  : column_row_nbytes(column);
 }
 
-struct row_layout row_layout_of(const struct table *table, bool has_marks)
+static bool has_high_halves(const struct slice *slice, size_t column)
 {
-    size_t nbytes = HEAD_NBYTES;
-    for (size_t i = 0; i < table->ncolumns; i++)
-        nbytes += fixed_nbytes_of(&table->columns[i]);
-    return (struct row_layout){table, has_marks, nbytes,
-                               nbytes + (has_marks ? (table->ncolumns + 7) / 8 : 0)};
+    const uint64_t *ids = (const uint64_t *)slice->arrays[column].values + slice->first_row;
+    uint64_t any[4] = {0};
+    size_t row = 0;
+    for (; row + COUNT_OF(any) <= slice->nrows; row += COUNT_OF(any))
+        for (size_t i = 0; i < COUNT_OF(any); i++)
+            any[i] |= ids[row + i];
+    while (row < slice->nrows)
+        any[0] |= ids[row++];
+    return (any[0] | any[1] | any[2] | any[3]) >> 32;
+}
+
+enum ctr_status row_layout_settle(struct row_layout *layout, const struct slice *first,
+                                  struct ctr_error *error)
+{
+    const struct table *table = layout->table;
+    if (!(layout->is_narrow = memory_zeroed(table->ncolumns, sizeof(bool))))
+        return FAIL_NO_MEMORY(error);
+    layout->marks_start = HEAD_NBYTES;
+    for (size_t i = 0; i < table->ncolumns; i++) {
+        layout->is_narrow[i] = table->columns[i].kind == CTR_KIND_ID &&
+                               type_nbytes(table->columns[i].type) == sizeof(uint64_t) &&
+                               !has_high_halves(first, i);
+        layout->nnarrow += layout->is_narrow[i];
+        layout->marks_start += fixed_nbytes_of(layout, i);
+    }
+    layout->fixed_nbytes =
+        layout->marks_start + (layout->has_marks ? (table->ncolumns + 7) / 8 : 0);
+    return CTR_OK;
+}
+
+static bool is_wide(const char *record)
+{
+    return load_u32(record + sizeof(uint64_t)) & RECORD_IS_WIDE;
+}
+
+/* Too many columns and records are in use at once for the CPU to foresee the next. */
+static ALWAYS_INLINE void prefetch(const char *start, size_t nbytes)
+{
+    for (size_t at = 0; at < MIN(nbytes, 512); at += 64)
+        __builtin_prefetch(start + at);
 }
 
 /* Turns each bucket's size, which `starts` holds one place on, into where it starts. */
@@ -37,92 +74,130 @@ static void empty_buckets(struct pack *pack)
     memset(pack->nrows, 0, sizeof pack->nrows);
 }
 
-static void measure(const struct row_layout *layout, const struct slice *slice, size_t *sizes)
+struct placement {
+    size_t nbytes;
+    bool is_wide;
+    char *record;
+};
+
+static void measure(const struct row_layout *layout, const struct slice *slice,
+                    struct placement *rows)
 {
     for (size_t row = 0; row < slice->nrows; row++)
-        sizes[row] = layout->fixed_nbytes;
+        rows[row] = (struct placement){layout->fixed_nbytes, false, NULL};
     for (size_t i = 0; i < layout->table->ncolumns; i++) {
         const int32_t *offsets = slice->arrays[i].offsets;
         size_t nbytes = offsets ? type_nbytes(layout->table->columns[i].type) : 0;
         for (size_t row = 0, at = slice->first_row; offsets && row < slice->nrows; row++, at++)
-            sizes[row] += (size_t)(offsets[at + 1] - offsets[at]) * nbytes;
+            rows[row].nbytes += (size_t)(offsets[at + 1] - offsets[at]) * nbytes;
+        if (!layout->is_narrow[i] || !has_high_halves(slice, i))
+            continue;
+        for (size_t row = 0; row < slice->nrows; row++)
+            rows[row].is_wide |=
+                ((const uint64_t *)slice->arrays[i].values)[slice->first_row + row] > UINT32_MAX;
     }
 }
 
-static ALWAYS_INLINE void scatter(char *const *records, size_t nrows, size_t place,
-                                  const char *values, size_t nbytes)
+static ALWAYS_INLINE void scatter(const struct placement *rows, size_t nrows, size_t place,
+                                  const char *values, size_t stride, size_t nbytes)
 {
+    prefetch(values + TILE_NROWS * stride, TILE_NROWS * stride);
+#pragma GCC unroll 4
     for (size_t row = 0; row < nrows; row++)
-        memcpy(records[row] + place, values + row * nbytes, nbytes);
+        memcpy(rows[row].record + place, values + row * stride, nbytes);
+}
+
+static void pack_rest(const struct row_layout *layout, const struct fragment *fragment, size_t row,
+                      char *record, char *end)
+{
+    if (layout->has_marks)
+        memset(record + layout->marks_start, 0, layout->fixed_nbytes - layout->marks_start);
+    for (size_t i = 0; i < layout->table->ncolumns; i++) {
+        if (layout->has_marks && fragment_is_absent(fragment, i, row))
+            ((unsigned char *)record)[layout->marks_start + i / 8] |= (unsigned char)(1U << i % 8);
+        if (layout->is_narrow[i] && is_wide(record))
+            end = mempcpy(end, (const uint32_t *)fragment->arrays[i].values + 2 * row + 1,
+                          sizeof(uint32_t));
+    }
 }
 
 static void pack_tile(const struct row_layout *layout, const struct fragment *fragment,
-                      size_t first, size_t nrows, char *const *records)
+                      size_t first, size_t nrows, const struct placement *rows)
 {
     char *ends[TILE_NROWS];
-    for (size_t row = 0; row < nrows; row++) {
-        ends[row] = records[row] + layout->fixed_nbytes;
-        if (layout->has_marks)
-            memset(records[row] + layout->marks_start, 0,
-                   layout->fixed_nbytes - layout->marks_start);
-    }
-    for (size_t i = 0, place = HEAD_NBYTES; i < layout->table->ncolumns; i++) {
-        const struct ctr_array *array = &fragment->arrays[i];
+    for (size_t row = 0; row < nrows; row++)
+        ends[row] = rows[row].record + layout->fixed_nbytes;
+    for (size_t i = 0, place = HEAD_NBYTES; i < layout->table->ncolumns;
+         place += fixed_nbytes_of(layout, i++)) {
+        const int32_t *offsets = fragment->arrays[i].offsets;
         size_t nbytes = column_row_nbytes(&layout->table->columns[i]);
-        const char *values = array->values;
-        for (size_t row = 0; array->offsets && row < nrows; row++) {
-            size_t start = (size_t)array->offsets[first + row];
-            uint32_t count = (uint32_t)((size_t)array->offsets[first + row + 1] - start);
-            memcpy(records[row] + place, &count, sizeof count);
+        const char *values = fragment->arrays[i].values;
+        for (size_t row = 0; offsets && row < nrows; row++) {
+            size_t start = (size_t)offsets[first + row];
+            uint32_t count = (uint32_t)((size_t)offsets[first + row + 1] - start);
+            memcpy(rows[row].record + place, &count, sizeof count);
             copy_value(ends[row], values + start * nbytes, count * nbytes);
             ends[row] += count * nbytes;
         }
-        if (!array->offsets && nbytes == sizeof(uint64_t))
-            scatter(records, nrows, place, values + first * nbytes, sizeof(uint64_t));
-        else if (!array->offsets && nbytes == sizeof(uint32_t))
-            scatter(records, nrows, place, values + first * nbytes, sizeof(uint32_t));
-        else if (!array->offsets)
-            scatter(records, nrows, place, values + first * nbytes, nbytes);
-        place += array->offsets ? sizeof(uint32_t) : nbytes;
-        for (size_t row = 0; layout->has_marks && row < nrows; row++)
-            ((unsigned char *)records[row])[layout->marks_start + i / 8] |=
-                (unsigned char)(fragment_is_absent(fragment, i, first + row) << i % 8);
+        if (offsets)
+            continue;
+        values += first * nbytes;
+        if (layout->is_narrow[i])
+            scatter(rows, nrows, place, values, sizeof(uint64_t), sizeof(uint32_t));
+        else if (nbytes == sizeof(uint64_t))
+            scatter(rows, nrows, place, values, sizeof(uint64_t), sizeof(uint64_t));
+        else if (nbytes == sizeof(uint32_t))
+            scatter(rows, nrows, place, values, sizeof(uint32_t), sizeof(uint32_t));
+        else
+            scatter(rows, nrows, place, values, nbytes, nbytes);
     }
+    for (size_t row = 0; row < nrows; row++)
+        if (layout->has_marks || rows[row].is_wide)
+            pack_rest(layout, fragment, first + row, rows[row].record, ends[row]);
+}
+
+static enum ctr_status place_rows(struct pack *pack, const struct row_layout *layout,
+                                  const uint64_t *keys, struct placement *rows, size_t nrows,
+                                  struct ctr_error *error)
+{
+    size_t next[NBUCKETS];
+    empty_buckets(pack);
+    for (size_t row = 0; row < nrows; row++) {
+        rows[row].nbytes += rows[row].is_wide ? layout->nnarrow * sizeof(uint32_t) : 0;
+        if (rows[row].nbytes >= RECORD_IS_WIDE)
+            return FAIL(error, CTR_BAD_DATA, "a row of more than 2 GiB cannot be shuffled");
+        pack->starts[(keys[row] >> (64 - BUCKET_BITS)) + 1] += rows[row].nbytes;
+        pack->nrows[keys[row] >> (64 - BUCKET_BITS)]++;
+    }
+    char *bytes = lay_out(pack, next);
+    for (size_t row = 0; bytes && row < nrows; row++) {
+        size_t *place = &next[keys[row] >> (64 - BUCKET_BITS)];
+        uint32_t size = (uint32_t)rows[row].nbytes | (rows[row].is_wide ? RECORD_IS_WIDE : 0);
+        rows[row].record = bytes + *place;
+        *place += rows[row].nbytes;
+        prefetch(rows[row].record, rows[row].nbytes);
+        memcpy(mempcpy(rows[row].record, &keys[row], sizeof *keys), &size, sizeof size);
+    }
+    return bytes ? CTR_OK : FAIL_NO_MEMORY(error);
 }
 
 enum ctr_status pack_rows(struct pack *pack, const struct row_layout *layout,
-                          const struct cuts *rows, const uint64_t *keys, size_t nrows,
+                          const struct cuts *cuts, const uint64_t *keys, size_t nrows,
                           struct ctr_error *error)
 {
-    size_t next[NBUCKETS], *sizes = buffer_reserve(&pack->scratch, nrows * sizeof *sizes);
-    if (!sizes)
+    struct placement *rows = buffer_reserve(&pack->scratch, nrows * sizeof *rows);
+    if (!rows)
         return FAIL_NO_MEMORY(error);
-    empty_buckets(pack);
-    for (size_t i = 0, row = 0; i < cuts_nslices(rows); row += cuts_slice(rows, i++)->nrows)
-        measure(layout, cuts_slice(rows, i), sizes + row);
-    for (size_t row = 0; row < nrows; row++) {
-        if (sizes[row] > INT32_MAX)
-            return FAIL(error, CTR_BAD_DATA, "a row of more than 2 GiB cannot be shuffled");
-        pack->starts[(keys[row] >> (64 - BUCKET_BITS)) + 1] += sizes[row];
-        pack->nrows[keys[row] >> (64 - BUCKET_BITS)]++;
+    for (size_t i = 0, row = 0; i < cuts_nslices(cuts); row += cuts_slice(cuts, i++)->nrows)
+        measure(layout, cuts_slice(cuts, i), rows + row);
+    TRY(place_rows(pack, layout, keys, rows, nrows, error));
+    for (size_t i = 0; i < cuts_nslices(cuts); rows += cuts_slice(cuts, i++)->nrows) {
+        const struct slice *slice = cuts_slice(cuts, i);
+        for (size_t done = 0; done < slice->nrows; done += TILE_NROWS)
+            pack_tile(layout, cuts_fragment(cuts, i), slice->first_row + done,
+                      MIN(slice->nrows - done, TILE_NROWS), rows + done);
     }
-    char *bytes = lay_out(pack, next), *records[TILE_NROWS];
-    for (size_t i = 0; bytes && i < cuts_nslices(rows); i++) {
-        const struct slice *slice = cuts_slice(rows, i);
-        for (size_t done = 0, count; done < slice->nrows; done += count) {
-            count = MIN(slice->nrows - done, TILE_NROWS);
-            for (size_t row = 0; row < count; row++, keys++, sizes++) {
-                records[row] = bytes + next[*keys >> (64 - BUCKET_BITS)];
-                next[*keys >> (64 - BUCKET_BITS)] += *sizes;
-                for (size_t at = 64; at < MIN(*sizes, 512); at += 64)
-                    __builtin_prefetch(records[row] + at, 1);
-                memcpy(records[row], keys, sizeof *keys);
-                memcpy(records[row] + sizeof *keys, sizes, sizeof(uint32_t));
-            }
-            pack_tile(layout, cuts_fragment(rows, i), slice->first_row + done, count, records);
-        }
-    }
-    return bytes ? CTR_OK : FAIL_NO_MEMORY(error);
+    return CTR_OK;
 }
 
 enum ctr_status pack_again(struct pack *pack, struct span records, unsigned shift,
@@ -157,7 +232,7 @@ static bool size_columns(const struct row_layout *layout, const struct keyed_rec
     size_t nbytes = table->ncolumns * (sizeof(struct ctr_array) + sizeof(uint32_t *));
     size_t marks_nbytes = layout->has_marks ? ROUND_UP(nrows / 8 + 8, 8) : 0;
     for (uint32_t row = 0; row < nrows; row++)
-        nbytes += packed_nbytes(records[row].record);
+        nbytes += packed_nbytes(records[row].record) + layout->nnarrow * sizeof(uint32_t);
     char *room =
         buffer_reserve(&fragment->gathered, nbytes + table->ncolumns * (marks_nbytes + 96));
     if (!room)
@@ -182,16 +257,34 @@ static bool size_columns(const struct row_layout *layout, const struct keyed_rec
         fragment->arrays[i] = (struct ctr_array){room, offsets};
         /* The gap keeps columns of 2^n bytes from sharing their cache sets. */
         room += ROUND_UP(count * column_row_nbytes(column), 8) + 64;
-        place += fixed_nbytes_of(column);
+        place += fixed_nbytes_of(layout, i);
     }
     return true;
 }
 
 static ALWAYS_INLINE void collect(char *values, const struct keyed_record *records, size_t nrows,
-                                  size_t place, size_t nbytes)
+                                  size_t place, size_t stride, size_t nbytes)
 {
-    for (size_t row = 0; row < nrows; row++)
-        memcpy(values + row * nbytes, records[row].record + place, nbytes);
+    prefetch(values + TILE_NROWS * stride, TILE_NROWS * stride);
+#pragma GCC unroll 4
+    for (size_t row = 0; row < nrows; row++) {
+        uint64_t widened = nbytes < stride ? load_u32(records[row].record + place) : 0;
+        memcpy(values + row * stride,
+               nbytes < stride ? (const char *)&widened : records[row].record + place, stride);
+    }
+}
+
+static void unpack_rest(const struct row_layout *layout, const char *record, const char *end,
+                        size_t row, struct fragment *fragment)
+{
+    for (size_t i = 0; i < layout->table->ncolumns; i++) {
+        if (layout->has_marks && (unsigned char)record[layout->marks_start + i / 8] >> i % 8 & 1)
+            fragment->absent_rows[i][row / 32] |= 1U << row % 32;
+        if (layout->is_narrow[i] && is_wide(record)) {
+            memcpy((uint32_t *)fragment->arrays[i].values + 2 * row + 1, end, sizeof(uint32_t));
+            end += sizeof(uint32_t);
+        }
+    }
 }
 
 static void unpack_tile(const struct row_layout *layout, const struct keyed_record *records,
@@ -200,7 +293,8 @@ static void unpack_tile(const struct row_layout *layout, const struct keyed_reco
     const char *ends[TILE_NROWS];
     for (size_t row = 0; row < nrows; row++)
         ends[row] = records[row].record + layout->fixed_nbytes;
-    for (size_t i = 0, place = HEAD_NBYTES; i < layout->table->ncolumns; i++) {
+    for (size_t i = 0, place = HEAD_NBYTES; i < layout->table->ncolumns;
+         place += fixed_nbytes_of(layout, i++)) {
         const int32_t *offsets = fragment->arrays[i].offsets;
         size_t nbytes = column_row_nbytes(&layout->table->columns[i]);
         char *values = (char *)fragment->arrays[i].values;
@@ -209,20 +303,21 @@ static void unpack_tile(const struct row_layout *layout, const struct keyed_reco
             copy_value(values + start * nbytes, ends[row], (end - start) * nbytes);
             ends[row] += (end - start) * nbytes;
         }
-        if (!offsets && nbytes == sizeof(uint64_t))
-            collect(values + first * nbytes, records, nrows, place, sizeof(uint64_t));
-        else if (!offsets && nbytes == sizeof(uint32_t))
-            collect(values + first * nbytes, records, nrows, place, sizeof(uint32_t));
-        else if (!offsets)
-            collect(values + first * nbytes, records, nrows, place, nbytes);
-        place += offsets ? sizeof(uint32_t) : nbytes;
-        for (size_t row = 0; layout->has_marks && row < nrows; row++)
-            fragment->absent_rows[i][first / 32] |=
-                ((uint32_t)(unsigned char)records[row].record[layout->marks_start + i / 8] >>
-                     i % 8 &
-                 1)
-                << row;
+        if (offsets)
+            continue;
+        values += first * nbytes;
+        if (layout->is_narrow[i])
+            collect(values, records, nrows, place, sizeof(uint64_t), sizeof(uint32_t));
+        else if (nbytes == sizeof(uint64_t))
+            collect(values, records, nrows, place, sizeof(uint64_t), sizeof(uint64_t));
+        else if (nbytes == sizeof(uint32_t))
+            collect(values, records, nrows, place, sizeof(uint32_t), sizeof(uint32_t));
+        else
+            collect(values, records, nrows, place, nbytes, nbytes);
     }
+    for (size_t row = 0; row < nrows; row++)
+        if (layout->has_marks || is_wide(records[row].record))
+            unpack_rest(layout, records[row].record, ends[row], first + row, fragment);
 }
 
 enum ctr_status unpack_rows(const struct row_layout *layout, const struct keyed_record *records,
@@ -233,8 +328,7 @@ enum ctr_status unpack_rows(const struct row_layout *layout, const struct keyed_
         return FAIL_NO_MEMORY(error);
     for (size_t first = 0; first < nrows; first += TILE_NROWS) {
         for (size_t row = first + TILE_NROWS; row < MIN(first + 2 * TILE_NROWS, nrows); row++)
-            for (size_t at = 0; at < MIN(layout->fixed_nbytes, 512) + 63; at += 64)
-                __builtin_prefetch(records[row].record + at);
+            prefetch(records[row].record, layout->fixed_nbytes + 63);
         unpack_tile(layout, records + first, first, MIN(nrows - first, TILE_NROWS), fragment);
     }
     fragment->nrows = nrows;

@@ -1,6 +1,9 @@
 /* Rows as records that can be moved whole, for a shuffle. A record is its key and its size; then
  * each column's value, or its count of values; a bit a column for absence, if that is marked; and
- * last the values of the columns that have counts. */
+ * the values of the columns that have counts.
+ *
+ * Most 64-bit ids need only 32 bits, and the disk is the limit. So a *narrow* column stores its low
+ * half in that place. A row that needs more is marked, and ends in the high halves of them all. */
 #ifndef ORDER_PACKED_ROWS_H
 #define ORDER_PACKED_ROWS_H
 
@@ -8,13 +11,19 @@
 
 enum { NBUCKETS = 256, BUCKET_BITS = 8 };
 
+#define RECORD_IS_WIDE 0x80000000U
+
 struct row_layout {
     const struct table *table;
     bool has_marks;
+    bool *is_narrow; /* for each column */
+    size_t nnarrow;
     size_t marks_start, fixed_nbytes;
 };
 
-struct row_layout row_layout_of(const struct table *table, bool has_marks);
+/* Set `table` and `has_marks`. The `first` rows show which columns are narrow. Free `is_narrow`. */
+CTR_MUST_USE enum ctr_status row_layout_settle(struct row_layout *layout, const struct slice *first,
+                                               struct ctr_error *error);
 
 static inline uint64_t packed_key(const char *record)
 {
@@ -23,7 +32,7 @@ static inline uint64_t packed_key(const char *record)
 
 static inline size_t packed_nbytes(const char *record)
 {
-    return load_u32(record + sizeof(uint64_t));
+    return load_u32(record + sizeof(uint64_t)) & ~RECORD_IS_WIDE;
 }
 
 /* Records in buckets by 8 bits of their keys, and within each as they came. */
@@ -36,7 +45,7 @@ struct pack {
 
 /* By the top bits of `keys`, which has one for each row of the slices. */
 CTR_MUST_USE enum ctr_status pack_rows(struct pack *pack, const struct row_layout *layout,
-                                       const struct cuts *rows, const uint64_t *keys, size_t nrows,
+                                       const struct cuts *cuts, const uint64_t *keys, size_t nrows,
                                        struct ctr_error *error);
 
 /* By the bits from `shift` up. */

@@ -64,15 +64,14 @@ enum ctr_status shuffler_create(const struct shuffler_options *options, struct s
         return FAIL_NO_MEMORY(error);
     size_t memory_nbytes = MAX(options->memory_nbytes, MIN_MEMORY_NBYTES);
     size_t depth = ctr_pool_nthreads(options->pool) + 2;
-    size_t pack_nbytes = CLAMP(memory_nbytes / 4 / depth, 16 * KIB, 512 * KIB);
+    size_t pack_nbytes = CLAMP(memory_nbytes / 4 / depth, 16 * KIB, 384 * KIB);
     shuffler->options = *options;
     shuffler->options.memory_nbytes = memory_nbytes;
-    shuffler->layout = row_layout_of(options->table, options->has_marks);
+    shuffler->layout = (struct row_layout){options->table, .has_marks = options->has_marks};
     while (options->window && options->window << shuffler->window_bits < MIN_GROUP_NROWS)
         shuffler->window_bits++;
     shuffler->group_nrows = options->window ? options->window << shuffler->window_bits : UINT64_MAX;
-    shuffler->pack_nrows =
-        MAX(pack_nbytes / MAX(options->row_nbytes, shuffler->layout.fixed_nbytes), 1);
+    shuffler->pack_nrows = MAX(pack_nbytes / MAX(options->row_nbytes, 32), 1);
     shuffler->pile = (struct pile){
         64 - BUCKET_BITS, memory_nbytes / 8 * 7 - MIN(depth * pack_nbytes, memory_nbytes / 4),
         .spill.folder = options->temp_dir};
@@ -135,6 +134,9 @@ static enum ctr_status submit_packing(struct shuffler *shuffler, struct ctr_erro
 enum ctr_status shuffler_add(struct shuffler *shuffler, struct fragment *fragment,
                              uint32_t first_row, uint32_t nrows, struct ctr_error *error)
 {
+    if (nrows && !shuffler->layout.is_narrow)
+        TRY(row_layout_settle(&shuffler->layout,
+                              &(struct slice){fragment->arrays, first_row, nrows}, error));
     for (uint32_t done = 0, count; done < nrows; done += count) {
         struct packing_task *task = &shuffler->packings[shuffler->nsubmitted % shuffler->depth];
         count = (uint32_t)MIN(nrows - done, shuffler->pack_nrows - task->nrows);
@@ -202,7 +204,7 @@ static enum ctr_status emit_sorted(struct shuffler *shuffler, const struct sorti
     size_t count = BUFFER_COUNT(&sorting->rows.sorted, struct keyed_record), turn = 0, nbytes = 1;
     for (size_t bucket = sorting->first_bucket; bucket < sorting->end_bucket; bucket++)
         nbytes += sorting->pile->nbytes[bucket];
-    size_t stretch = count / (nbytes / (384 * KIB) + 1) + 1;
+    size_t stretch = count / (nbytes / (256 * KIB) + 1) + 1;
     enum ctr_status status = CTR_OK;
     for (size_t first = 0; status == CTR_OK && first < count; first += stretch) {
         struct unpacking_task *task = &shuffler->unpackings[turn++ % shuffler->depth];
@@ -306,6 +308,7 @@ void shuffler_free(struct shuffler *shuffler)
     }
     end_sortings(shuffler, true);
     pile_free(&shuffler->pile);
+    memory_free(shuffler->layout.is_narrow);
     memory_free(shuffler->packings);
     memory_free(shuffler->unpackings);
     memory_free(shuffler);
