@@ -66,6 +66,10 @@ void *memory_pages(size_t nbytes)
         munmap(start, before);
     munmap(start + before + nbytes, HUGE_PAGE_NBYTES - before);
     madvise(start + before, nbytes, MADV_HUGEPAGE);
+#ifdef MADV_POPULATE_WRITE
+    /* A hash table soon touches every page, and one call is cheaper than a fault for each. */
+    madvise(start + before, nbytes, MADV_POPULATE_WRITE);
+#endif
     return start + before;
 }
 

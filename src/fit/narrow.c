@@ -89,9 +89,11 @@ void narrow_count_rest(struct narrow_counter *narrow, struct leftovers *left)
     left->nhashes = count;
 }
 
+/* The last sizes below a huge page are hurried through, since their small pages are slow to get. */
 static size_t grown_nhomes(const struct narrow_counter *narrow)
 {
-    return MAX(narrow->nhomes * 2, FIRST_NHOMES);
+    size_t nbytes = narrow->nhomes * sizeof(struct bucket);
+    return MAX(narrow->nhomes * (nbytes >= 128 * KIB && nbytes < 2 * MIB ? 4 : 2), FIRST_NHOMES);
 }
 
 size_t narrow_grown_nbytes(const struct narrow_counter *narrow)
