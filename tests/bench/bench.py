@@ -26,13 +26,16 @@ from fitting import (
 )
 from inputs import Input, InputCache, InputFile
 from rows import (
+    CRITEO,
     DEFAULT_MEGABYTES,
     MEMORY_CASES,
     MEMORY_ROWS,
+    SHUFFLE_ROWS,
     SIZE_ROWS,
     SPEED_ROWS,
     SPILL_ROWS,
     MemoryRow,
+    ShuffleRow,
     SizeRow,
     SpeedRow,
     SpillRow,
@@ -42,6 +45,7 @@ SPEED_HEADINGS = ("row", "cores", "command", "MB/s", "beside", "its MB/s", "rati
 SIZE_HEADINGS = ("row", "command", "output MB", "beside", "its MB", "ratio", "target")
 MEMORY_HEADINGS = ("row", "command", "case", "input MB", "peak RSS MiB", "target")
 SPILL_HEADINGS = ("row", "distinct ids", "--memory", "seconds", "peak RSS MiB", "target")
+SHUFFLE_HEADINGS = ("row", "input MB", "--memory", "spilled MB", "peak RSS MiB", "target")
 NO_MEMORY_LIMIT = "1000G"
 
 
@@ -66,7 +70,7 @@ class Bench:
     def load(self, wanted: Input) -> InputFile:
         """Reads the input once, so that the first contender does not pay for the disk."""
         source = self.inputs.get(wanted)
-        subprocess.run(["cat", str(source.path)], stdout=subprocess.DEVNULL, check=True)
+        subprocess.run(["cat", *source.files], stdout=subprocess.DEVNULL, check=True)
         return source
 
     def measure_speed(self, row: SpeedRow) -> Iterator[Line]:
@@ -122,6 +126,17 @@ class Bench:
             megabytes = f"{source.text_nbytes / 1e6:,.0f}"
             cells = (row.name, f"`{row.subject.name}`", case.name, megabytes, f"{mib:.1f}")
             yield Line(cells, f"under {row.limit_mib:g} MiB", mib < row.limit_mib)
+
+    def measure_shuffle(self, row: ShuffleRow) -> Line:
+        source = self.load(CRITEO)
+        self.pin(row.subject.threads)
+        usages = [row.subject.usage(self.ctrbatch, source) for _ in range(self.nrounds)]
+        mib = statistics.median(usage.peak_rss_mib for usage in usages)
+        spilled_mb = statistics.median(usage.stored_nbytes for usage in usages) / 1e6
+        budget_mib = row.subject.budget_mib(source)
+        limit_mib = budget_mib + row.allowance_mib
+        sizes = (f"{source.text_nbytes / 1e6:,.0f}", f"{budget_mib}M", f"{spilled_mb:,.0f}")
+        return Line((row.name, *sizes, f"{mib:.1f}"), f"at most {limit_mib} MiB", mib <= limit_mib)
 
     def measure_spill(self, row: SpillRow) -> Iterator[Line]:
         scale = min(1, self.inputs.megabytes / DEFAULT_MEGABYTES)
@@ -232,6 +247,7 @@ def run(arguments: argparse.Namespace) -> bool:
     speed_rows = [row for row in SPEED_ROWS if row.name in arguments.rows]
     size_rows = [row for row in SIZE_ROWS if row.name in arguments.rows]
     memory_rows = [row for row in MEMORY_ROWS if row.name in arguments.rows]
+    shuffle_rows = [row for row in SHUFFLE_ROWS if row.name in arguments.rows]
     spill_rows = [row for row in SPILL_ROWS if row.name in arguments.rows]
 
     print(f"- CPU: {cpu_name()}, {len(bench.cpus)} available")
@@ -246,6 +262,8 @@ def run(arguments: argparse.Namespace) -> bool:
     if memory_rows:
         lines = (line for row in memory_rows for line in bench.measure_memory(row))
         all_met &= print_table(MEMORY_HEADINGS, lines)
+    if shuffle_rows:
+        all_met &= print_table(SHUFFLE_HEADINGS, map(bench.measure_shuffle, shuffle_rows))
     if spill_rows:
         lines = (line for row in spill_rows for line in bench.measure_spill(row))
         all_met &= print_table(SPILL_HEADINGS, lines)

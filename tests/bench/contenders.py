@@ -19,9 +19,11 @@ class MeasurementError(Exception):
     pass
 
 
-def time_command(command: list[str], environment: dict[str, str]) -> float:
+def time_command(
+    command: list[str], environment: dict[str, str], output: int = subprocess.DEVNULL
+) -> float:
     start = time.perf_counter()
-    subprocess.run(command, stdout=subprocess.DEVNULL, env=os.environ | environment, check=True)
+    subprocess.run(command, stdout=output, env=os.environ | environment, check=True)
     return time.perf_counter() - start
 
 
@@ -52,12 +54,12 @@ class Ctrbatch:
 
 @dataclass(frozen=True)
 class Tool:
-    """A command that takes the input as its last word."""
+    """A command that takes the input's files as its last words."""
 
     name: str
 
     def seconds(self, ctrbatch: Path, source: InputFile) -> float:
-        return time_command([*self.name.split(), str(source.path)], {})
+        return time_command([*self.name.split(), *source.files], {})
 
 
 @dataclass(frozen=True)
@@ -88,19 +90,30 @@ def consume_slowly(descriptor: int) -> None:
         time.sleep(len(piece) / SLOW_CONSUMER_BYTES_PER_SECOND)
 
 
-def peak_rss_mib(
-    contender: Ctrbatch, ctrbatch: Path, source: InputFile, *, from_pipe: bool, slow_consumer: bool
-) -> float:
+@dataclass(frozen=True)
+class Usage:
+    peak_rss_mib: float
+    stored_nbytes: int  # written to files; 0 on a file system in memory
+
+
+def measure_usage(
+    contender: Ctrbatch,
+    ctrbatch: Path,
+    source: InputFile,
+    *,
+    from_pipe: bool = False,
+    slow_consumer: bool = False,
+) -> Usage:
     """Asks GNU time, because the peak of a child of Python starts from Python's own size."""
     with ExitStack() as stack:
-        report = Path(stack.enter_context(tempfile.TemporaryDirectory()), "rss")
+        report = Path(stack.enter_context(tempfile.TemporaryDirectory()), "usage")
         pipe = None
         if from_pipe:
             feeder = subprocess.Popen(["cat", str(source.path)], stdout=subprocess.PIPE)
             pipe = stack.enter_context(feeder).stdout
         command = contender.command(ctrbatch, "-" if from_pipe else str(source.path))
         with subprocess.Popen(
-            ["time", "-f", "%M", "-o", str(report), *command],
+            ["time", "-f", "%M %O", "-o", str(report), *command],
             stdin=pipe,
             stdout=subprocess.PIPE if slow_consumer else subprocess.DEVNULL,
             env=os.environ | contender.environment,
@@ -109,4 +122,13 @@ def peak_rss_mib(
                 consume_slowly(process.stdout.fileno())
         if process.returncode:
             raise subprocess.CalledProcessError(process.returncode, command)
-        return int(report.read_text()) / 1024
+        kibibytes, nsectors = map(int, report.read_text().split())
+        return Usage(kibibytes / 1024, nsectors * 512)
+
+
+def peak_rss_mib(
+    contender: Ctrbatch, ctrbatch: Path, source: InputFile, *, from_pipe: bool, slow_consumer: bool
+) -> float:
+    return measure_usage(
+        contender, ctrbatch, source, from_pipe=from_pipe, slow_consumer=slow_consumer
+    ).peak_rss_mib

@@ -16,6 +16,7 @@ class Input:
     share: float = 1.0  # of --megabytes
     gzipped: bool = False
     nrows: int | None = None  # in place of a share
+    nfiles: int = 1  # above 1, a folder of gzip files that share the rows
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,10 @@ class InputFile:
     format: str
     path: Path
     text_nbytes: int  # before compression
+
+    @property
+    def files(self) -> list[str]:
+        return sorted(map(str, self.path.iterdir() if self.path.is_dir() else [self.path]))
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,8 @@ class InputCache:
             path = self._generate(wanted)
             return InputFile(wanted.format, path, path.stat().st_size)
         plain = self.get(replace(wanted, gzipped=False))
+        if wanted.nfiles > 1:
+            return replace(plain, path=_compress_in_parts(plain.path, wanted.nfiles))
         return replace(plain, path=_compress(plain.path))
 
     def _generate(self, wanted: Input) -> Path:
@@ -63,3 +70,17 @@ def _compress(plain: Path) -> Path:
             shutil.copyfileobj(source, sink)
         partial.replace(path)
     return path
+
+
+def _compress_in_parts(plain: Path, nfiles: int) -> Path:
+    folder = plain.with_suffix(f".{nfiles}-parts")
+    if not folder.exists():
+        partial = plain.with_suffix(f".{nfiles}-partial")
+        partial.mkdir(exist_ok=True)
+        part_nbytes = plain.stat().st_size // nfiles + 1
+        with plain.open("rb") as source:
+            for index in range(nfiles):
+                lines = source.read(part_nbytes) + source.readline()
+                (partial / f"part-{index:05}.gz").write_bytes(gzip.compress(lines, 6))
+        partial.replace(folder)
+    return folder

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from contenders import Ctrbatch, PythonPeer, Tool
 from fitting import FitAndConvert, FitPeer, TorchRec
 from inputs import Input
+from ordering import PerFile, Shuffle, ToolIntoFile
 
 DEFAULT_MEGABYTES = 300
 
@@ -19,7 +20,7 @@ class Rival:
 class SpeedRow:
     name: str
     input: Input
-    subject: Ctrbatch | FitAndConvert
+    subject: Ctrbatch | FitAndConvert | Shuffle | PerFile
     rivals: tuple[Rival, ...] = ()
     ncores: int = 1
 
@@ -61,7 +62,17 @@ class SpillRow:
     ncores: int = 2
 
 
+@dataclass(frozen=True)
+class ShuffleRow:
+    name: str  # also that of its speed row
+    subject: Shuffle
+    allowance_mib: int = 48  # of peak RSS above the budget
+
+
 CRITEO = Input("criteo")
+LARGE_GZIPS = Input("criteo", gzipped=True, nfiles=4)
+SMALL_GZIPS = Input("criteo", gzipped=True, nfiles=200)
+BARE_INFLATE = Rival(Tool("igzip -d -c"), min_ratio=1.4)
 PYARROW, POLARS, DUCKDB = PythonPeer("pyarrow"), PythonPeer("polars"), PythonPeer("duckdb")
 FIT_RIVALS = (Rival(FitPeer("polars"), min_ratio=4), Rival(FitPeer("duckdb"), min_ratio=4))
 
@@ -75,6 +86,8 @@ SIZE_ROWS = tuple(
     )
     for codec in ("zstd", "snappy")
 )
+
+SHUFFLE_ROWS = (ShuffleRow("shuffle", Shuffle()), ShuffleRow("shuffle-threads", Shuffle(threads=2)))
 
 SPEED_ROWS = (
     SpeedRow(
@@ -116,6 +129,32 @@ SPEED_ROWS = (
         (Rival(TorchRec(), min_ratio=50),),
     ),
     SpeedRow("stats", CRITEO, Ctrbatch(verb="stats"), (Rival(Ctrbatch(), min_ratio=1 / 3),)),
+    *(
+        SpeedRow(
+            row.name,
+            CRITEO,
+            row.subject,
+            (Rival(Ctrbatch(row.subject.threads), min_ratio=1 / 4),),
+            ncores=row.subject.threads,
+        )
+        for row in SHUFFLE_ROWS
+    ),
+    SpeedRow(
+        "interleave",
+        LARGE_GZIPS,
+        Ctrbatch(2, ("--interleave", "4")),
+        (BARE_INFLATE, Rival(Ctrbatch(threads=2))),
+        ncores=2,
+    ),
+    SpeedRow(
+        "per-file",
+        LARGE_GZIPS,
+        PerFile(threads=2),
+        (BARE_INFLATE, Rival(ToolIntoFile("igzip -d -c >FILE"))),
+        ncores=2,
+    ),
+    SpeedRow("read-ahead", SMALL_GZIPS, Ctrbatch(threads=2), (BARE_INFLATE,), ncores=2),
+    SpeedRow("rank", CRITEO, Ctrbatch(options=("--rank", "0/8")), (Rival(Ctrbatch()),)),
 )
 
 SPILL_ROWS = (SpillRow("fit-memory", nids=50_000_000, budget_mib=512, allowance_mib=64),)
