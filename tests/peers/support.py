@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -64,6 +65,25 @@ def assert_same_rows(actual, expected, name):
         assert row == wanted, f"column {name}, row {index}"
 
 
+def run_with_children(command, **environment):
+    """For a command that starts processes of its own: a hang ends them all."""
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | environment,
+        start_new_session=True,
+    ) as process:
+        try:
+            output = process.communicate(timeout=HANG_SECONDS)
+        except BaseException:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
+    return subprocess.CompletedProcess(command, process.returncode, *output)
+
+
 def run_as_in_readme(sample):
     """Runs the command that samples/README.md gives for this program, and returns its output."""
     readme = (SAMPLES / "README.md").read_text()
@@ -73,3 +93,11 @@ def run_as_in_readme(sample):
     return subprocess.check_output(
         command, shell=True, text=True, env=os.environ | {"PATH": path}, timeout=HANG_SECONDS
     )
+
+
+def readme_script(program):
+    """The code block of samples/README.md that uses this program, ready to run here."""
+    blocks = re.findall(r"```sh\n(.*?)```", (SAMPLES / "README.md").read_text(), re.DOTALL)
+    (script,) = [block for block in blocks if re.search(rf"^{program} ", block, re.MULTILINE)]
+    Path("samples").symlink_to(SAMPLES)
+    return script

@@ -1,8 +1,9 @@
-"""The PyTorch loader, and TorchRec on our packed batches and npy files."""
+"""The PyTorch loader, alone and under DDP, and TorchRec on our packed batches and npy files."""
 
 import os
 import re
 import subprocess
+import sys
 import time
 from itertools import pairwise
 from pathlib import Path
@@ -12,7 +13,9 @@ import pyarrow as pa
 import pytest
 import torch
 from ctrbatch_pipe import read_batches
+from pytorch_ddp import LEARNING_RATE
 from pytorch_loader import LogDataset, Ragged, to_tensors
+from pytorch_train import ClickModel
 from support import (
     SAMPLES,
     arrow_batches,
@@ -20,6 +23,7 @@ from support import (
     edge_log,
     generated_log,
     run_as_in_readme,
+    run_with_children,
     signed_rows,
 )
 from torchrec import EmbeddingBagCollection, EmbeddingBagConfig
@@ -134,6 +138,53 @@ def test_loss_falls():
     assert len(losses) == 10
     # Always predicting the click rate, 10 in 40, would score 0.56.
     assert losses[-1] < 0.2 < losses[0]
+
+
+@pytest.fixture
+def _gloo_on_loopback(monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+
+
+def printed_steps(output):
+    steps = re.findall(r"step \d+: (\d+) rows, loss (\S+)", output)
+    return [int(nrows) for nrows, _ in steps], [float(loss) for _, loss in steps]
+
+
+def losses_of_one_process(*arguments):
+    torch.manual_seed(0)
+    model = ClickModel()
+    optimizer = torch.optim.SGD(model.parameters(), lr=LEARNING_RATE)
+    for batch in LogDataset(arguments):
+        loss = torch.nn.functional.binary_cross_entropy_with_logits(model(batch), batch["click"])
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        yield loss.item()
+
+
+@pytest.mark.usefixtures("_gloo_on_loopback")
+@pytest.mark.parametrize(("tail", "step_rows"), [("drop", [12] * 3), ("pad", [12] * 3 + [4])])
+def test_two_ddp_ranks_train_as_one_process_does(tail, step_rows):
+    """40 rows make 7 batches of 6, so one rank would wait for the other; padded, it has no row."""
+    header, *rows = Path(CLICKS).read_text().splitlines(keepends=True)
+    files = {"long.csv": rows[:29], "single.csv": rows[29:30], "short.csv": rows[30:]}
+    for name, own_rows in files.items():
+        Path(name).write_text("".join([header, *own_rows]))
+    assert [len(arrow_batches(*files, "-b", 6, "--rank", f"{k}/2")) for k in (0, 1)] == [4, 3]
+
+    sample = [sys.executable, SAMPLES / "pytorch_ddp.py"]
+    done = run_with_children([*sample, *files, "-b", "6", "--tail", tail])
+    assert done.returncode == 0, done.stderr
+    nrows, losses = printed_steps(done.stdout)
+    assert nrows == step_rows
+    expected = list(losses_of_one_process(CLICKS, "-b", "12"))[: len(step_rows)]
+    assert losses == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.usefixtures("_gloo_on_loopback")
+def test_ddp_readme_command():
+    nrows, _ = printed_steps(run_as_in_readme("pytorch_ddp.py"))
+    assert nrows == [16, 16, 8]
 
 
 def names_of_kind(batch, *kinds):
