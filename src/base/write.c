@@ -257,6 +257,13 @@ int write_close(int descriptor)
     return close(descriptor) < 0 && errno != EINTR ? errno : 0;
 }
 
+int write_publish(int descriptor)
+{
+    int copy;
+    int code = write_duplicate(descriptor, &copy);
+    return code ? code : write_close(copy);
+}
+
 static int rename_replacing(const char *from, const char *to)
 {
     int code;
@@ -291,10 +298,23 @@ int write_rename(const char *from, const char *to, bool replace)
     return replace ? rename_replacing(from, to) : rename_exclusively(from, to);
 }
 
-void write_remove(const char *path)
+int write_unlink(const char *path)
 {
     int code;
     PERSIST(code, unlink(path));
+    return code;
+}
+
+void write_remove(const char *path)
+{
+    int code = write_unlink(path);
+    (void)code;
+}
+
+void write_remove_empty_folder(const char *path)
+{
+    int code;
+    PERSIST(code, rmdir(path));
 }
 
 int write_exchange(const char *first, const char *second)

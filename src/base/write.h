@@ -60,12 +60,19 @@ size_t write_allow_open_files(size_t count);
 CTR_MUST_USE int write_sync(int descriptor);
 CTR_MUST_USE int write_sync_folder(const char *path);
 
+/* Lets other machines see what was written, as closing does, but keeps the descriptor. */
+CTR_MUST_USE int write_publish(int descriptor);
+
 /* The descriptor is gone whatever the result. */
 int write_close(int descriptor);
 
 /* Without `replace`, gives EEXIST if `to` exists. */
 CTR_MUST_USE int write_rename(const char *from, const char *to, bool replace);
+CTR_MUST_USE int write_unlink(const char *path);
+
+/* These two are for tidying, where a failure changes nothing. */
 void write_remove(const char *path);
+void write_remove_empty_folder(const char *path);
 
 /* Two folders change places: at once, where the file system can do that. */
 CTR_MUST_USE int write_exchange(const char *first, const char *second);

@@ -1,4 +1,6 @@
 /* `ctrbatch convert`. */
+#include "cli/convert.h"
+
 #include "cli/commands.h"
 #include "cli/files.h"
 #include "cli/messages.h"
@@ -20,14 +22,12 @@ static void close_output(struct conversion *conversion)
 }
 
 /* Another file may lack a slot, or have one more, and then every later position would shift. */
-static void warn_of_inferred_order(const struct conversion *conversion)
+static void warn_of_inferred_order(const struct setup *setup, const struct output_format *format)
 {
     enum { MAX_LISTED = 60 };
-    const struct setup *setup = &conversion->run.reader->setup;
     const struct table *table = &setup->plan.table;
-    if (!output_is_positional(conversion->format) || setup->headers.first ||
-        setup->request.schema.file || setup->options.slots ||
-        setup->dialect.format == &libsvm_format)
+    if (!output_is_positional(format) || setup->headers.first || setup->request.schema.file ||
+        setup->options.slots || setup->dialect.format == &libsvm_format)
         return;
     struct buffer names = {0};
     for (size_t i = 0; i < MIN(table->ncolumns, MAX_LISTED); i++)
@@ -35,9 +35,23 @@ static void warn_of_inferred_order(const struct conversion *conversion)
     listener_tell(&messages, CTR_LEVEL_WARNING,
                   "%s goes by position, and another input may infer another order; fix it with "
                   "--schema or --slots. It is:%s%s",
-                  output_format_name(conversion->format), buffer_string(&names),
+                  output_format_name(format), buffer_string(&names),
                   table->ncolumns > MAX_LISTED ? " ..." : "");
     buffer_free(&names);
+}
+
+void convert_prepare(struct run *run, const struct output_format *format)
+{
+    unsigned fixed_lists = output_fixed_lists(format, &run->settings->output);
+    run->reader->setup.request.schema.fixes_float_lists = fixed_lists & FIXES_FLOATS;
+    run->reader->setup.request.schema.fixes_id_lists = fixed_lists & FIXES_IDS;
+}
+
+enum ctr_status convert_announce(struct run *run, const struct output_format *format,
+                                 struct ctr_error *error)
+{
+    warn_of_inferred_order(&run->reader->setup, format);
+    return report_watch(run, error);
 }
 
 static enum ctr_status write_batches(struct conversion *conversion, bool *should_start_over,
@@ -51,9 +65,19 @@ static enum ctr_status write_batches(struct conversion *conversion, bool *should
     TRY(output_open(conversion->encoder, options, &conversion->output, error));
     TRY(files_check_opened(run->settings, &run->reader->setup.inputs.list, conversion->output,
                            error));
-    warn_of_inferred_order(conversion);
-    TRY(report_watch(run, error));
+    TRY(convert_announce(run, conversion->format, error));
     return run_pass(run, conversion->encoder, conversion->output, should_start_over, error);
+}
+
+static enum ctr_status refuse_endless_file(const struct settings *settings, struct ctr_error *error)
+{
+    const struct ctr_reader_options *reader = &settings->reader;
+    if (!reader->has_epochs || reader->nepochs || reader->has_limit ||
+        !files_output_is_stored(settings))
+        return CTR_OK;
+    error_set(error, CTR_BAD_USAGE, 0, "--epochs 0 never ends, and would fill the disk");
+    return error_remedy(
+        error, "add --limit N, give a number of epochs, or pipe the output into the trainer");
 }
 
 static enum ctr_status convert(struct conversion *conversion, struct ctr_error *error)
@@ -61,10 +85,12 @@ static enum ctr_status convert(struct conversion *conversion, struct ctr_error *
     struct run *run = &conversion->run;
     bool should_start_over;
     TRY(run_open(run, error));
+    TRY(refuse_endless_file(run->settings, error));
+    run->reader->setup.division = run->settings->division;
+    if (output_is_folder(&run->settings->output))
+        return convert_into_folder(run, error);
     TRY(output_choose_format(&run->settings->output, &conversion->format, error));
-    unsigned fixed_lists = output_fixed_lists(conversion->format, &run->settings->output);
-    run->reader->setup.request.schema.fixes_float_lists = fixed_lists & FIXES_FLOATS;
-    run->reader->setup.request.schema.fixes_id_lists = fixed_lists & FIXES_IDS;
+    convert_prepare(run, conversion->format);
     TRY(run_fix_columns(run, error));
     enum ctr_status status = write_batches(conversion, &should_start_over, error);
     if (should_start_over) {

@@ -34,7 +34,7 @@ static struct identity identify(const char *path)
 static bool are_same_file(const char *a, const char *b)
 {
     struct identity x = identify(a), y = identify(b);
-    return (strcmp(a, "-") == 0 && strcmp(b, "-") == 0) ||
+    return (strcmp(a, b) == 0 && (strcmp(a, "-") == 0 || !x.is_known)) ||
            (x.is_known && y.is_known && x.facts.kind != READ_STREAM &&
             x.facts.device == y.facts.device && x.facts.inode == y.facts.inode &&
             strcmp(x.name, y.name) == 0);
@@ -80,6 +80,39 @@ static enum ctr_status refuse_input(const struct settings *settings, const struc
     return error_remedy(error, "write to another path");
 }
 
+bool files_may_replace(const struct settings *settings)
+{
+    return settings->output.force || settings->resumes;
+}
+
+static struct span without_leading_dot(struct span path)
+{
+    return span_starts_with(path, SPAN("./")) ? span_after(path, 2) : path;
+}
+
+bool files_is_in_output_folder(const struct settings *settings, const char *path)
+{
+    if (settings->command != COMMAND_CONVERT || !output_is_folder(&settings->output))
+        return false;
+    struct span folder = without_leading_dot(span_of(settings->output.path));
+    struct span file = without_leading_dot(span_of(path));
+    return span_starts_with(file, folder) && !span_find(span_after(file, folder.nbytes), '/');
+}
+
+static bool awaits_output_folder(const struct settings *settings, const char *path)
+{
+    struct read_facts facts;
+    return files_is_in_output_folder(settings, path) && read_stat(settings->output.path, &facts);
+}
+
+bool files_output_is_stored(const struct settings *settings)
+{
+    const char *path = settings->output.path;
+    struct read_facts facts;
+    int code = !path || strcmp(path, "-") == 0 ? read_stat_fd(1, &facts) : read_stat(path, &facts);
+    return code || facts.kind != READ_STREAM;
+}
+
 enum ctr_status files_check(const struct settings *settings, const struct file_list *inputs,
                             struct ctr_error *error)
 {
@@ -91,10 +124,18 @@ enum ctr_status files_check(const struct settings *settings, const struct file_l
         TRY(refuse_input(settings, inputs, paths[i], error));
         for (size_t j = 0; j < i; j++)
             TRY(refuse_shared(paths[i], paths[j], error));
-        if (i > 0)
-            TRY(sink_check(paths[i], settings->output.force, error));
+        if (i > 0 && !awaits_output_folder(settings, paths[i]))
+            TRY(sink_check(paths[i], files_may_replace(settings), error));
     }
     return CTR_OK;
+}
+
+enum ctr_status files_check_chosen(const struct settings *settings, const struct file_list *inputs,
+                                   const char *path, struct ctr_error *error)
+{
+    TRY(refuse_input(settings, inputs, path, error));
+    TRY(refuse_shared(path, settings->rejects_path, error));
+    return refuse_shared(path, settings->report_path, error);
 }
 
 enum ctr_status files_check_opened(const struct settings *settings, const struct file_list *inputs,
@@ -102,11 +143,8 @@ enum ctr_status files_check_opened(const struct settings *settings, const struct
 {
     const char *path;
     uint64_t nbytes;
-    for (size_t i = 0; (path = output_path_at(output, i, &nbytes)); i++) {
-        TRY(refuse_input(settings, inputs, path, error));
-        TRY(refuse_shared(path, settings->rejects_path, error));
-        TRY(refuse_shared(path, settings->report_path, error));
-    }
+    for (size_t i = 0; (path = output_path_at(output, i, &nbytes)); i++)
+        TRY(files_check_chosen(settings, inputs, path, error));
     return CTR_OK;
 }
 

@@ -13,6 +13,16 @@ void report_unwatch(struct run *run);
 CTR_MUST_USE enum ctr_status report_write(const struct run *run, const struct output *output,
                                           struct ctr_error *error);
 
+/* `outputs` is of struct output_entry, with paths from the folder. */
+CTR_MUST_USE enum ctr_status report_write_folder(const struct run *run,
+                                                 const struct ctr_reader_counts *counts,
+                                                 const struct buffer *outputs,
+                                                 struct ctr_error *error);
+
 void report_summary(const struct run *run);
+
+/* With other counts than the last pass's, and what to say of the files written, or NULL. */
+void report_summary_of(const struct run *run, const struct ctr_reader_counts *totals,
+                       const char *files);
 
 #endif

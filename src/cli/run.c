@@ -69,8 +69,13 @@ enum ctr_status run_open(struct run *run, struct ctr_error *error)
 
 enum ctr_status run_fix_columns(struct run *run, struct ctr_error *error)
 {
-    const struct setup *setup = &run->reader->setup;
     TRY(reader_sample(run->reader, error));
+    return run_fit(run, error);
+}
+
+enum ctr_status run_fit(struct run *run, struct ctr_error *error)
+{
+    const struct setup *setup = &run->reader->setup;
     if (setup->schema.needs_fitting && inputs_can_be_read_again(&setup->inputs))
         listener_tell(
             &messages, CTR_LEVEL_NOTE,
@@ -100,13 +105,14 @@ enum ctr_status run_pass(struct run *run, const struct encoder *encoder, struct 
                          bool *should_start_over, struct ctr_error *error)
 {
     const struct settings *settings = run->settings;
-    sink_close(run->rejects);
-    run->rejects = NULL;
+    run_drop_rejects(run);
     *should_start_over = false;
     if (settings->rejects_path) {
-        struct sink_options options = {.force = settings->output.force,
+        struct sink_options options = {.force = files_may_replace(settings),
                                        .buffered = true,
                                        .durable = settings->output.sync == OUTPUT_SYNC_FSYNC};
+        if (files_is_in_output_folder(settings, settings->rejects_path))
+            options.work_folder = run->work_folder;
         TRY(sink_open(settings->rejects_path, &options, &run->rejects, error));
     }
     run->writer.output = output;
@@ -131,6 +137,12 @@ enum ctr_status run_start_over(struct run *run, struct ctr_error *error)
 enum ctr_status run_commit_rejects(struct run *run, struct ctr_error *error)
 {
     return run->rejects ? sink_commit(run->rejects, error) : CTR_OK;
+}
+
+void run_drop_rejects(struct run *run)
+{
+    sink_close(run->rejects);
+    run->rejects = NULL;
 }
 
 void run_describe(const struct ctr_reader *reader, struct buffer *out)

@@ -12,6 +12,7 @@ struct run {
     struct writer writer;
     struct sink *rejects;
     struct buffer line;
+    const char *work_folder; /* of an output folder, where a resume finds what a kill left */
 
     /* Optional: hears of what is skipped, after the rejects file. */
     enum ctr_status (*on_skipped)(void *context, const struct ctr_skipped *skipped,
@@ -25,6 +26,8 @@ CTR_MUST_USE enum ctr_status run_open(struct run *run, struct ctr_error *error);
 
 /* Samples the input, and fits the rules that need it. */
 CTR_MUST_USE enum ctr_status run_fix_columns(struct run *run, struct ctr_error *error);
+CTR_MUST_USE enum ctr_status run_fit(struct run *run,
+                                     struct ctr_error *error); /* only the latter */
 
 /* One pass into `output`, which may be NULL. If it failed for a late field and all that it wrote
  * can be taken back, `*should_start_over` is set. */
@@ -42,6 +45,7 @@ void run_propose_schema(const struct settings *settings, struct ctr_error *error
 void run_show_scan(void *context, uint64_t stored_nbytes);
 
 CTR_MUST_USE enum ctr_status run_commit_rejects(struct run *run, struct ctr_error *error);
+void run_drop_rejects(struct run *run); /* unless they are committed */
 
 /* As "criteo, 40 columns, label click". */
 void run_describe(const struct ctr_reader *reader, struct buffer *out);

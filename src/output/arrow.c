@@ -270,6 +270,8 @@ static void release_writer(void *state)
 const struct output_format arrow_format = {
     .name = "arrow",
     .extensions = extensions,
+    .part_extension = ".arrow",
+    .names_its_columns = true,
     .is_binary = true,
     .plan_nbytes = sizeof(struct plan),
     .make_plan = make_plan,

@@ -121,8 +121,12 @@ static int follow_links(struct destination *destination)
 static enum ctr_status refuse_folder(const char *path, struct ctr_error *error)
 {
     error_set(error, CTR_BAD_USAGE, 0, "%s: the output cannot be a folder", path);
-    return error_remedy(error, "name a file in it, such as %s%sdata.arrow", path,
-                        span_ends_with(span_of(path), SPAN("/")) ? "" : "/");
+    if (span_ends_with(span_of(path), SPAN("/")))
+        return error_remedy(error, "name a file in it, such as %sdata.arrow", path);
+    return error_remedy(error,
+                        "name a file in it, such as %s/data.arrow; or, to convert into a folder of "
+                        "parts, end it in a slash: -o %s/",
+                        path, path);
 }
 
 static enum ctr_status find_folder(const char *name, struct destination *destination,

@@ -5,10 +5,15 @@
 
 #include "base/words.h"
 
+bool features_marks_padding(const struct ctr_column *column)
+{
+    return column->type == CTR_TYPE_UINT8;
+}
+
 /* `show` counts impressions and `valid` marks padding: neither looks up an embedding. */
 static bool is_bookkeeping(const struct ctr_column *column)
 {
-    return column->role != CTR_ROLE_FEATURE || column->type == CTR_TYPE_UINT8 ||
+    return column->role != CTR_ROLE_FEATURE || features_marks_padding(column) ||
            (column->kind == CTR_KIND_ID && strcmp(column->name, "show") == 0);
 }
 
@@ -87,6 +92,14 @@ struct rule_option_text features_rule_option(const struct ctr_column *column, co
 
 enum ctr_status features_suggest_skipping(const struct ctr_column *column, struct ctr_error *error)
 {
+    if (features_marks_padding(column))
+        return error_remedy(
+            error,
+            "it marks the rows of --tail pad: use --tail drop, or write Arrow, Parquet or npy");
+    if (column->role == CTR_ROLE_ROW_WEIGHT)
+        return error_remedy(error,
+                            "leave it out with %s; or do without --reweight, if that adds it",
+                            features_rule_option(column, "skip").text);
     return error_remedy(error, "leave it out with %s, or name the others in --slots",
                         features_rule_option(column, "skip").text);
 }

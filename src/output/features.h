@@ -14,6 +14,9 @@ enum feature_group {
 
 enum feature_group feature_group_of(const struct ctr_column *column);
 
+/* `valid`, which tells rows from padding. */
+bool features_marks_padding(const struct ctr_column *column);
+
 /* True for ids whose weights are the next column. */
 bool features_has_weights(const struct table *table, size_t column);
 

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 
 /* The first is the default. */
@@ -43,6 +44,21 @@ unsigned output_fixed_lists(const struct output_format *format,
 bool output_is_positional(const struct output_format *format)
 {
     return format->is_positional;
+}
+
+bool output_names_its_columns(const struct output_format *format)
+{
+    return format->names_its_columns;
+}
+
+const char *output_codec_name(enum output_codec codec)
+{
+    return codecs[codec].name;
+}
+
+const char *format_codec_extension(enum output_codec codec)
+{
+    return codecs[codec].extension ? codecs[codec].extension : "";
 }
 
 static bool ends_with(struct span path, const char *extension)
@@ -135,8 +151,8 @@ static enum ctr_status check_codec(const struct output_options *options,
     return CTR_OK;
 }
 
-enum ctr_status output_choose_format(const struct output_options *options,
-                                     const struct output_format **format, struct ctr_error *error)
+static enum ctr_status choose(const struct output_options *options,
+                              const struct output_format **format, struct ctr_error *error)
 {
     const char *path = options->path;
     TRY(options->format ? choose_by_name(options->format, format, error)
@@ -145,6 +161,32 @@ enum ctr_status output_choose_format(const struct output_options *options,
     if (options->layout == OUTPUT_LAYOUT_PACKED && *format != &arrow_format)
         return FAIL(error, CTR_BAD_USAGE, "--layout packed is for arrow output, not for %s",
                     (*format)->name);
+    return CTR_OK;
+}
+
+enum ctr_status output_choose_folder_format(struct output_options *options,
+                                            const struct output_format **format,
+                                            struct ctr_error *error)
+{
+    struct output_options as_file = *options;
+    struct span name = span_of(options->path);
+    while (span_ends_with(name, SPAN("/")))
+        name.nbytes--;
+    char *path = memory_copy_string(name);
+    if (!path)
+        return FAIL_NO_MEMORY(error);
+    as_file.path = path;
+    enum ctr_status status = choose(&as_file, format, error);
+    options->codec = format_codec(&as_file);
+    memory_free(path);
+    return status;
+}
+
+enum ctr_status output_choose_format(const struct output_options *options,
+                                     const struct output_format **format, struct ctr_error *error)
+{
+    const char *path = options->path;
+    TRY(choose(options, format, error));
     if ((*format)->path_is_prefix) {
         if (path && strcmp(path, "-") != 0)
             return CTR_OK;

@@ -18,7 +18,9 @@ struct encoder_scratch {
 struct output_format {
     const char *name;
     const char *const *extensions; /* each with its dot; NULL ends them */
+    const char *part_extension;    /* in a folder; NULL for the first of those */
     bool is_binary;
+    bool names_its_columns;
     bool is_positional;
     bool is_row_stream;   /* .gz or .zst after its extension compresses the whole */
     bool path_is_prefix;  /* of the names of several files */
@@ -32,6 +34,7 @@ struct output_format {
     void (*release_plan)(void *plan);
 
     size_t (*group_nbytes)(const void *plan); /* see encoder_group_nbytes; may be NULL */
+    const char *(*file_suffix)(const void *plan, size_t index); /* with `path_is_prefix` */
 
     /* The caller checks `encoded` for lack of memory, and rewinds it after any failure. */
     enum ctr_status (*encode)(const void *plan, struct encoder_scratch *scratch,
@@ -57,6 +60,7 @@ bool format_path_has_extension(const char *path, const char *extension);
 
 /* What --compress or else the path's extension asks for. */
 enum output_codec format_codec(const struct output_options *options);
+const char *format_codec_extension(enum output_codec codec); /* "" if it has none */
 
 /* For a format's `start`. The output owns the sink. */
 CTR_MUST_USE enum ctr_status output_add_sink(struct output *output, const char *path,

@@ -57,6 +57,12 @@ static void release_plan(void *plan)
     npy_files_free(plan);
 }
 
+static const char *file_suffix(const void *state, size_t index)
+{
+    const struct npy_files *plan = state;
+    return index < plan->count ? plan->items[index].suffix : NULL;
+}
+
 static bool are_whole(const float *values, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -277,6 +283,7 @@ const struct output_format npy_output = {
     .plan_nbytes = sizeof(struct npy_files),
     .make_plan = make_plan,
     .release_plan = release_plan,
+    .file_suffix = file_suffix,
     .encode = encode,
     .writer_nbytes = sizeof(struct writer),
     .start = start,

@@ -1,12 +1,15 @@
 /* The life of encoders and outputs: all that is the same for every format. */
 #include "output/output.h"
 
+#include <stdio.h>
+
 #include "base/memory.h"
 #include "output/format.h"
 
 struct encoder {
     const struct output_format *format;
     void *plan;
+    char extension[32];
 };
 
 struct output {
@@ -31,7 +34,10 @@ enum ctr_status encoder_create(const struct output_format *format, const struct 
         memory_free(plan);
         return FAIL_NO_MEMORY(error);
     }
-    *made = (struct encoder){format, plan};
+    *made = (struct encoder){.format = format, .plan = plan};
+    snprintf(made->extension, sizeof made->extension, "%s%s",
+             format->part_extension ? format->part_extension : format->extensions[0],
+             format->is_row_stream ? format_codec_extension(format_codec(options)) : "");
     enum ctr_status status = format->make_plan(plan, table, options, error);
     if (status == CTR_OK)
         *encoder = made;
@@ -47,6 +53,18 @@ void encoder_free(struct encoder *encoder)
     encoder->format->release_plan(encoder->plan);
     memory_free(encoder->plan);
     memory_free(encoder);
+}
+
+const char *encoder_extension(const struct encoder *encoder)
+{
+    return encoder->extension;
+}
+
+const char *encoder_file_suffix(const struct encoder *encoder, size_t index)
+{
+    if (encoder->format->file_suffix)
+        return encoder->format->file_suffix(encoder->plan, index);
+    return index ? NULL : encoder->extension;
 }
 
 size_t encoder_group_nbytes(const struct encoder *encoder)
@@ -122,7 +140,8 @@ enum ctr_status output_open(const struct encoder *encoder, const struct output_o
         .writer = writer,
         .sink_options = {.force = options->force,
                          .buffered = options->sync == OUTPUT_SYNC_NONE,
-                         .durable = options->sync == OUTPUT_SYNC_FSYNC},
+                         .durable = options->sync == OUTPUT_SYNC_FSYNC,
+                         .work_folder = options->work_folder},
     };
     enum ctr_status status = format->start(writer, encoder->plan, made, options->path, error);
     if (status != CTR_OK) {
@@ -140,10 +159,19 @@ enum ctr_status output_write(struct output *output, const struct encoded *encode
     return output->format->write(output->writer, encoded, error);
 }
 
+enum ctr_status output_seal(struct output *output, struct ctr_error *error)
+{
+    if (output->lacks_end)
+        TRY(output->format->end(output->writer, error));
+    output->lacks_end = false;
+    for (size_t i = 0; i < count_sinks(output); i++)
+        TRY(sink_seal(sink_at(output, i), error));
+    return CTR_OK;
+}
+
 enum ctr_status output_finish(struct output *output, struct ctr_error *error)
 {
-    TRY(output->format->end(output->writer, error));
-    output->lacks_end = false;
+    TRY(output_seal(output, error));
     for (size_t i = 0; i < count_sinks(output); i++)
         TRY(sink_commit(sink_at(output, i), error));
     return CTR_OK;

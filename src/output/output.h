@@ -4,6 +4,7 @@
 #define OUTPUT_OUTPUT_H
 
 #include "base/batch.h"
+#include "base/span.h"
 
 struct output_format;
 struct encoder;
@@ -23,6 +24,7 @@ struct output_options {
     enum output_sync sync;
     enum output_layout layout;
     enum output_codec codec;
+    const char *work_folder; /* as for a sink; it must outlive the output */
 };
 
 /* Finds the format, and refuses what needs no data to refuse: an unknown name, binary on a
@@ -30,6 +32,19 @@ struct output_options {
 CTR_MUST_USE enum ctr_status output_choose_format(const struct output_options *options,
                                                   const struct output_format **format,
                                                   struct ctr_error *error);
+
+static inline bool output_is_folder(const struct output_options *options)
+{
+    return options->path && span_ends_with(span_of(options->path), SPAN("/"));
+}
+
+/* The same for a folder, whose name may have an extension too, as data.csv.gz/ has. It does not
+ * look at the folder, and sets the codec that the name asks for. */
+CTR_MUST_USE enum ctr_status output_choose_folder_format(struct output_options *options,
+                                                         const struct output_format **format,
+                                                         struct ctr_error *error);
+
+const char *output_codec_name(enum output_codec codec);
 const char *output_format_name(const struct output_format *format);
 const struct output_format *output_format_at(size_t index); /* NULL past the last */
 
@@ -41,12 +56,20 @@ unsigned output_fixed_lists(const struct output_format *format,
 /* True if only the order of the columns tells a reader which is which. */
 bool output_is_positional(const struct output_format *format);
 
+/* True if even an output with no row tells a reader the columns and their types. */
+bool output_names_its_columns(const struct output_format *format);
+
 /* The table and the options must outlive the encoder. */
 CTR_MUST_USE enum ctr_status encoder_create(const struct output_format *format,
                                             const struct table *table,
                                             const struct output_options *options,
                                             struct encoder **encoder, struct ctr_error *error);
 void encoder_free(struct encoder *encoder);
+
+/* For a part of a folder: what to end the output's path with; and what each of its files then has
+ * in place of that, NULL past the last. */
+const char *encoder_extension(const struct encoder *encoder);
+const char *encoder_file_suffix(const struct encoder *encoder, size_t index);
 
 /* 0 if the encoder takes one batch at a time. Else it takes batches joined into one, as many as
  * first reach this size in memory: a row group, or what is compressed together. */
@@ -79,7 +102,10 @@ CTR_MUST_USE enum ctr_status output_open(const struct encoder *encoder,
 CTR_MUST_USE enum ctr_status output_write(struct output *output, const struct encoded *encoded,
                                           struct ctr_error *error);
 
-/* Writes the format's end, and gives a file its final name. */
+/* Writes the format's end and closes the files, whose sizes are then final. */
+CTR_MUST_USE enum ctr_status output_seal(struct output *output, struct ctr_error *error);
+
+/* Seals, if that is still to do, and gives a file its final name. */
 CTR_MUST_USE enum ctr_status output_finish(struct output *output, struct ctr_error *error);
 
 /* Takes NULL. An output that is not finished is taken back: a file is removed, and a stream gets an

@@ -152,6 +152,7 @@ static void release_writer(void *state)
 const struct output_format parquet_format = {
     .name = "parquet",
     .extensions = extensions,
+    .names_its_columns = true,
     .is_binary = true,
     .codecs = 1U << CODEC_ZSTD | 1U << CODEC_SNAPPY | 1U << CODEC_GZIP,
     .plan_nbytes = sizeof(struct plan),

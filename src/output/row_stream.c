@@ -82,6 +82,8 @@ static enum ctr_status add_remedy(const struct ctr_column *column, const char *r
                                   struct ctr_error *error)
 {
     struct buffer text = {0};
+    if (features_marks_padding(column))
+        return features_suggest_skipping(column, error);
     if (rule) {
         buffer_append_span(&text, SPAN("add "));
         words_append_rule_option(&text, column->name, rule);

@@ -101,7 +101,9 @@ static enum ctr_status open_destination(struct sink *sink, const char *path,
 
     if (sink_is_atomic(sink)) {
         const struct stat *like = to->kind == DESTINATION_OLD_FILE ? &to->about : NULL;
-        int code = temporary_create(&sink->temporary, to->folder.bytes, like, &sink->descriptor);
+        const char *folder =
+            sink->options.work_folder ? sink->options.work_folder : to->folder.bytes;
+        int code = temporary_create(&sink->temporary, folder, like, &sink->descriptor);
         return report(sink, "create", code, error);
     }
     /* Closing a duplicate brings out late errors, as on NFS, and leaves stdout to its owner. */
@@ -207,6 +209,8 @@ uint64_t sink_nbytes(const struct sink *sink)
 
 enum ctr_status sink_seal(struct sink *sink, struct ctr_error *error)
 {
+    if (sink->descriptor < 0)
+        return report(sink, "write", sink->failure_code, error);
     flush(sink);
     if (!sink->failure_code && sink->options.durable)
         sink->failure_code = write_sync(sink->descriptor);
@@ -219,8 +223,7 @@ enum ctr_status sink_seal(struct sink *sink, struct ctr_error *error)
 
 enum ctr_status sink_commit(struct sink *sink, struct ctr_error *error)
 {
-    if (sink->descriptor >= 0 || sink->failure_code)
-        TRY(sink_seal(sink, error));
+    TRY(sink_seal(sink, error));
     if (!sink_is_atomic(sink))
         return CTR_OK;
 
@@ -239,7 +242,7 @@ bool sink_is_in_place(const struct sink *sink)
 
 void sink_withdraw(struct sink *sink)
 {
-    if (sink->is_in_place)
+    if (sink->is_in_place && !sink->options.work_folder)
         write_remove(sink->destination.path.bytes);
     sink->is_in_place = false;
 }

@@ -15,6 +15,9 @@ struct sink_options {
     bool force;    /* replace a file that exists */
     bool buffered; /* small writes may wait for more */
     bool durable;  /* sync the file, and its folder, around the rename */
+    /* Where the file waits for its name; NULL for beside it. It ends in a slash. A file that comes
+     * from there is never withdrawn, since another process may have written the same. */
+    const char *work_folder;
 };
 
 /* Refuses a path that sink_open would refuse for what is there now. NULL or "-" is stdout. */
@@ -54,7 +57,7 @@ void sink_stop_buffering(struct sink *sink);
 bool sink_is_atomic(const struct sink *sink);
 uint64_t sink_nbytes(const struct sink *sink); /* taken so far, whether buffered or written */
 
-/* Flushes and closes. The process's own stdout stays open. */
+/* Flushes and closes, if that is still to do. The process's own stdout stays open. */
 CTR_MUST_USE enum ctr_status sink_seal(struct sink *sink, struct ctr_error *error);
 
 /* Seals, if that is still to do, and renames. */

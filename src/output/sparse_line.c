@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "output/features.h"
+
 /* A field's number, an index and a value, each with the byte after it. */
 enum { MAX_TOKEN_NBYTES = 3 * (SPELL_MAX_NBYTES + 1) };
 
@@ -173,7 +175,9 @@ static enum ctr_status check_column(const struct sparse_plan *plan, const struct
 {
     enum place place = place_of(column);
     const char *reason = NULL, *rule = NULL;
-    if (column->kind == CTR_KIND_TEXT) {
+    if (features_marks_padding(column)) {
+        reason = "it would pass for a feature, and padding for rows";
+    } else if (column->kind == CTR_KIND_TEXT) {
         reason = "a line has no place for text";
         rule = "id hash=xxh3";
     } else if (column->kind == CTR_KIND_FLOATS && !column->dim) {

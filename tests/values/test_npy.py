@@ -208,7 +208,7 @@ def test_the_prefix(output):
     assert files_here() == [path, "p_dense.npy", "p_labels.npy", "p_sparse.npy"]
 
 
-@pytest.mark.parametrize("prefix", ["-", "./", "pipe"])
+@pytest.mark.parametrize("prefix", ["-", "pipe"])
 def test_what_is_no_prefix_is_refused(prefix):
     os.mkfifo("pipe")
     run = ctrbatch(write("click:1 a:1\n"), "-t", "npy", "-o", prefix, status=2)

@@ -1,0 +1,375 @@
+/* Both jobs are compared as parsed JSON, so that what JSON cannot spell is alike on both sides. */
+#include "folder/fingerprint.h"
+
+#include <inttypes.h>
+
+#include "base/json.h"
+#include "base/read.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "base/words.h"
+#include "base/write.h"
+#include "fit/stored.h"
+#include "folder/manifest.h"
+#include "schema/hash.h"
+
+#define NANOSECONDS INT64_C(1000000000)
+#define MAX_INDEX_NBYTES (256 * MIB)
+
+/* The members of "options". One at its default is left out, so a later option changes no job. */
+struct option_list {
+    struct buffer *json;
+    struct buffer value;
+    size_t count;
+};
+
+static void put_value(struct option_list *list, const char *name, bool is_given)
+{
+    if (is_given) {
+        buffer_printf(list->json, "%s\n    \"%s\": ", list->count++ ? "," : "", name);
+        json_append_string(list->json, buffer_span(&list->value));
+    }
+    list->json->failed |= list->value.failed;
+    buffer_clear(&list->value);
+}
+
+#define PUT(list, name, is_given, ...) \
+    (buffer_printf(&(list)->value, __VA_ARGS__), put_value(list, name, is_given))
+
+static void put_text(struct option_list *list, const char *name, const char *text)
+{
+    if (text)
+        words_append_for_shell(&list->value, span_of(text));
+    put_value(list, name, text != NULL);
+}
+
+static void put_count(struct option_list *list, const char *name, uint64_t count)
+{
+    PUT(list, name, count != 0, "%" PRIu64, count);
+}
+
+static void put_reading(struct option_list *list, const struct ctr_reader_options *options)
+{
+    bool skips = options->on_error != CTR_ON_ERROR_STOP;
+    put_text(list, "--open-with", options->open_with);
+    put_text(list, "--format", options->format);
+    put_text(list, "--delimiter", options->delimiter ? (char[]){options->delimiter, 0} : NULL);
+    put_value(list, "--header", options->header == CTR_HEADER_PRESENT);
+    put_value(list, "--no-header", options->header == CTR_HEADER_ABSENT);
+    put_count(list, "--interleave", options->interleave);
+    put_text(list, "--slots", options->slots);
+    put_text(list, "--label", options->labels);
+    put_value(list, "--no-label", options->has_no_label);
+    for (size_t i = 0; i < options->nrules; i++) {
+        buffer_printf(&list->value, "%s", i ? " -c " : "");
+        words_append_for_shell(&list->value, span_of(options->rules[i]));
+    }
+    put_value(list, "--column", options->nrules != 0);
+    put_count(list, "--mod", options->modulus);
+    put_text(list, "--fill-empty", options->fill_empty);
+    put_text(list, "--id-type", options->id_type);
+    PUT(list, "--on-error", skips, "skip-%s",
+        options->on_error == CTR_ON_ERROR_SKIP_ROW ? "row" : "value");
+    /* Where a long line stops the run, a resume may raise the limit. */
+    put_count(list, "--max-line", skips ? options->max_line_nbytes : 0);
+}
+
+static void put_rows(struct option_list *list, const struct ctr_reader_options *options)
+{
+    put_count(list, "--batch-size", options->batch_size);
+    PUT(list, "--slice", options->nslices != 0, "K/%" PRIu64, options->nslices);
+    PUT(list, "--sample", options->sample_rate > 0, "%.16g", options->sample_rate);
+    PUT(list, "--keep-negatives", options->negative_rate > 0, "%.16g", options->negative_rate);
+    put_value(list, "--reweight", options->reweights);
+    put_value(list, "--shuffle", options->shuffles);
+    put_count(list, "--shuffle-window", options->shuffle_window);
+    put_count(list, "--seed", options->seed);
+    PUT(list, "--epochs", options->has_epochs && options->nepochs != 1, "%" PRIu64,
+        options->nepochs);
+    put_count(list, "--skip", options->nskipped_rows);
+    PUT(list, "--limit", options->has_limit, "%" PRIu64, options->limit);
+    PUT(list, "--rank", options->nranks != 0, "%" PRIu64 "/%" PRIu64, options->rank,
+        options->nranks);
+    PUT(list, "--tail", options->tail != CTR_TAIL_KEEP, "%s",
+        options->tail == CTR_TAIL_DROP ? "drop" : "pad");
+}
+
+static void put_writing(struct option_list *list, const struct division *division,
+                        const struct output_format *format, const struct output_options *output)
+{
+    for (size_t i = 0; i < division->nsplits; i++)
+        buffer_printf(&list->value, "%s%s=%.16g", i ? "," : "", division->splits[i].name,
+                      division->splits[i].share);
+    put_value(list, "--split", division->nsplits != 0);
+    put_text(list, "--split-by", division->split_by);
+    put_count(list, "--rows-per-file", division->rows_per_file);
+    put_value(list, "--per-file", division->is_per_file);
+    put_count(list, "--shards", division->nshards);
+    put_text(list, "--to", output_format_name(format));
+    PUT(list, "--layout", output->layout == OUTPUT_LAYOUT_PACKED, "packed");
+    PUT(list, "--compress", output->codec != CODEC_DEFAULT, "%s", output_codec_name(output->codec));
+}
+
+static void append_inputs(struct buffer *json, const struct file_list *list)
+{
+    for (size_t i = 0; i < list->nfiles; i++) {
+        const struct input_file *file = &list->files[i];
+        struct stat about;
+        buffer_printf(json, "%s\n    {\"path\": ", i ? "," : "");
+        json_append_string(json, span_of(file->path));
+        if (!file->is_stream && !write_inspect(file->path, true, &about) && S_ISREG(about.st_mode))
+            buffer_printf(json, ", \"bytes\": %lld, \"seconds\": %lld, \"nanoseconds\": %ld",
+                          (long long)about.st_size, (long long)about.st_mtim.tv_sec,
+                          about.st_mtim.tv_nsec);
+        buffer_append_byte(json, '}');
+    }
+}
+
+static void append_schema(struct buffer *json, const char *name, const struct setup *setup)
+{
+    struct buffer text = {0};
+    setup_print_schema(setup, false, &text);
+    buffer_printf(json, ",\n  \"%s\": ", name);
+    json_append_string(json, buffer_span(&text));
+    json->failed |= text.failed;
+    buffer_free(&text);
+}
+
+/* The index holds the checksum of every other file. The folder may lie elsewhere on each machine.
+ */
+static enum ctr_status append_fitted(struct buffer *json, const char *folder,
+                                     struct ctr_error *error)
+{
+    struct buffer path = {0}, index = {0};
+    enum ctr_status status = CTR_OK;
+    buffer_printf(json, ",\n  \"fitted\": \"");
+    if (folder) {
+        status = read_whole_file(stored_path(&path, folder, INDEX_NAME), MAX_INDEX_NBYTES, &index,
+                                 error);
+        buffer_printf(json, "%016" PRIx64, default_hash->of(buffer_span(&index), 0));
+    }
+    buffer_append_byte(json, '"');
+    buffer_free(&path);
+    buffer_free(&index);
+    return status;
+}
+
+enum ctr_status fingerprint_describe(struct fingerprint *fingerprint, const struct setup *setup,
+                                     const struct output_format *format,
+                                     const struct output_options *output, struct ctr_error *error)
+{
+    struct buffer *json = &fingerprint->own_members;
+    struct option_list options = {.json = json};
+    buffer_printf(json,
+                  "{\n  \"journal_version\": %d,\n  \"version\": \"" CTRBATCH_VERSION
+                  "\",\n  \"options\": {",
+                  MANIFEST_VERSION);
+    put_reading(&options, &setup->options);
+    put_rows(&options, &setup->options);
+    put_writing(&options, &setup->division, format, output);
+    buffer_free(&options.value);
+    buffer_printf(json, "\n  },\n  \"inputs\": [");
+    append_inputs(json, &setup->inputs.list);
+    buffer_printf(json, "\n  ]");
+    TRY(append_fitted(json, setup->options.fitted_path, error));
+    append_schema(json, "schema", setup);
+    buffer_append_byte(json, '}');
+    TRY(buffer_check(json, error));
+    TRY(json_read(buffer_span(json), &fingerprint->arena, &fingerprint->own, error));
+    json->nbytes--;
+    return CTR_OK;
+}
+
+static enum ctr_status take_stored(struct fingerprint *fingerprint, struct span text,
+                                   struct ctr_error *error)
+{
+    static const char *const texts[] = {"version", "fitted", "schema", "final_schema"};
+    const struct json *root, *member;
+    TRY(json_read(text, &fingerprint->arena, &root, error));
+    TRY(manifest_check_version(root, "journal_version", error));
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        TRY(json_get(root, texts[i], JSON_STRING, &member, error));
+    TRY(json_get(root, "options", JSON_OBJECT, &member, error));
+    TRY(json_get(root, "inputs", JSON_ARRAY, &member, error));
+    TRY(json_get_bool(root, "scanned", &fingerprint->was_scanned, error));
+    fingerprint->stored = root;
+    return CTR_OK;
+}
+
+enum ctr_status fingerprint_load(struct fingerprint *fingerprint, const struct site *site,
+                                 struct ctr_error *error)
+{
+    struct path path = site_path(site, JOB_NAME);
+    struct buffer text = {0};
+    bool exists;
+    fingerprint->stored = NULL;
+    enum ctr_status status = site_read(path.text, &text, &exists, error);
+    if (status == CTR_OK && exists && take_stored(fingerprint, buffer_span(&text), error) != CTR_OK)
+        status = manifest_blame(path.text, error);
+    buffer_free(&text);
+    return status;
+}
+
+static struct span text_of(const struct json *object, const char *name)
+{
+    const struct json *member = json_find(object, name);
+    return member && member->text.at ? member->text : SPAN("");
+}
+
+static bool differs(const struct json *then, const struct json *now, const char *name)
+{
+    return !json_find(then, name) != !json_find(now, name) ||
+           !span_equal(text_of(then, name), text_of(now, name));
+}
+
+static void append_option(struct buffer *out, const struct json *options, const char *name)
+{
+    struct span value = text_of(options, name);
+    buffer_printf(out, "%s%s%s%s", json_find(options, name) ? "" : "no ", name,
+                  value.nbytes ? " " : "", value.at);
+}
+
+static void tell_option(struct buffer *out, const struct json *then, const struct json *now,
+                        const char *name)
+{
+    buffer_printf(out, "%sit was written with ", out->nbytes ? "; " : "");
+    append_option(out, then, name);
+    buffer_printf(out, ", and this run has ");
+    append_option(out, now, name);
+}
+
+static void compare_options(struct buffer *out, const struct json *then, const struct json *now)
+{
+    for (const struct json *option = then->first; option; option = option->next)
+        if (differs(then, now, option->name.at))
+            tell_option(out, then, now, option->name.at);
+    for (const struct json *option = now->first; option; option = option->next)
+        if (!json_find(then, option->name.at))
+            tell_option(out, then, now, option->name.at);
+}
+
+/* A file system may cut or round a time to its own unit, from a nanosecond to a second. */
+static bool is_same_time(const struct json *then, const struct json *now)
+{
+    const struct json *inputs[] = {then, now};
+    int64_t seconds[2], nanoseconds[2], unit = 1;
+    if (!json_find(then, "seconds") && !json_find(now, "seconds"))
+        return true;
+    for (size_t i = 0; i < 2; i++) {
+        if (!json_as_int64(json_find(inputs[i], "seconds"), &seconds[i]) ||
+            !json_as_int64(json_find(inputs[i], "nanoseconds"), &nanoseconds[i]) ||
+            nanoseconds[i] < 0 || nanoseconds[i] >= NANOSECONDS)
+            return false;
+        while (unit < NANOSECONDS && nanoseconds[i] % (unit * 10) == 0)
+            unit *= 10;
+    }
+    int64_t apart;
+    if (__builtin_sub_overflow(seconds[0], seconds[1], &apart) || apart < -1 || apart > 1)
+        return false;
+    apart = apart * NANOSECONDS + nanoseconds[0] - nanoseconds[1];
+    return -unit < apart && apart < unit;
+}
+
+static void compare_inputs(struct buffer *out, const struct json *then, const struct json *now)
+{
+    const struct json *old = then->first, *new = now->first;
+    for (size_t number = 1; old && new && !out->nbytes;
+         old = old->next, new = new->next, number++) {
+        const char *path = text_of(new, "path").at;
+        if (differs(old, new, "path"))
+            buffer_printf(out, "input %zu was %s, and is now %s", number, text_of(old, "path").at,
+                          path);
+        else if (differs(old, new, "bytes"))
+            buffer_printf(out, "the input %s has another size", path);
+        else if (!is_same_time(old, new))
+            buffer_printf(out, "the input %s has another modification time", path);
+    }
+    if (!out->nbytes && (old || new))
+        buffer_printf(out, "the input %s is %s", text_of(old ? old : new, "path").at,
+                      old ? "no longer given" : "new");
+}
+
+static void compare_schemas(struct buffer *out, struct span then, struct span now)
+{
+    struct span old, new;
+    if (span_equal(then, now))
+        return;
+    while (span_next_piece(&then, '\n', &old) && span_next_piece(&now, '\n', &new) && then.at &&
+           now.at && span_equal(old, new))
+        continue;
+    buffer_printf(out, "its schema has \"%s\" where this run's has \"%s\"", text_show(old).text,
+                  text_show(new).text);
+}
+
+static enum ctr_status refuse_if_any(struct buffer *differences, const struct site *site,
+                                     struct ctr_error *error)
+{
+    enum ctr_status status = buffer_check(differences, error);
+    if (status == CTR_OK && differences->nbytes)
+        status = FAIL(error, CTR_BAD_USAGE, "%s holds another job: %s", site->folder,
+                      buffer_string(differences));
+    buffer_free(differences);
+    return status;
+}
+
+enum ctr_status fingerprint_compare(const struct fingerprint *fingerprint, const struct site *site,
+                                    struct ctr_error *error)
+{
+    const struct json *then = fingerprint->stored, *now = fingerprint->own;
+    struct buffer out = {0};
+    if (differs(then, now, "version"))
+        buffer_printf(&out, "it was written by ctrbatch %s, and this is " CTRBATCH_VERSION,
+                      text_of(then, "version").at);
+    if (!out.nbytes)
+        compare_options(&out, json_find(then, "options"), json_find(now, "options"));
+    if (!out.nbytes)
+        compare_inputs(&out, json_find(then, "inputs"), json_find(now, "inputs"));
+    if (!out.nbytes && differs(then, now, "fitted"))
+        buffer_printf(&out, "it was written with %s --fitted folder",
+                      !text_of(then, "fitted").nbytes ? "no"
+                      : text_of(now, "fitted").nbytes ? "another"
+                                                      : "a");
+    if (!out.nbytes)
+        compare_schemas(&out, text_of(then, "schema"), text_of(now, "schema"));
+    return refuse_if_any(&out, site, error);
+}
+
+static enum ctr_status store_or_compare(struct fingerprint *fingerprint, const struct site *site,
+                                        const struct buffer *json, struct ctr_error *error)
+{
+    const struct json *own;
+    struct buffer out = {0};
+    struct ctr_error other;
+    if (!fingerprint->stored) {
+        enum ctr_status status =
+            site_write(site, site_path(site, JOB_NAME).text, json, false, error);
+        if (status == CTR_OK || fingerprint_load(fingerprint, site, &other) != CTR_OK ||
+            !fingerprint->stored)
+            return status;
+    }
+    TRY(buffer_check(json, error));
+    TRY(fingerprint_compare(fingerprint, site, error));
+    TRY(json_read(buffer_span(json), &fingerprint->arena, &own, error));
+    compare_schemas(&out, text_of(fingerprint->stored, "final_schema"),
+                    text_of(own, "final_schema"));
+    return refuse_if_any(&out, site, error);
+}
+
+enum ctr_status fingerprint_settle(struct fingerprint *fingerprint, const struct site *site,
+                                   const struct setup *setup, bool is_scanned,
+                                   struct ctr_error *error)
+{
+    struct buffer json = {0};
+    buffer_append_span(&json, buffer_span(&fingerprint->own_members));
+    append_schema(&json, "final_schema", setup);
+    buffer_printf(&json, ",\n  \"scanned\": %s\n}\n", is_scanned ? "true" : "false");
+    enum ctr_status status = store_or_compare(fingerprint, site, &json, error);
+    buffer_free(&json);
+    return status;
+}
+
+void fingerprint_free(struct fingerprint *fingerprint)
+{
+    buffer_free(&fingerprint->own_members);
+    arena_free(&fingerprint->arena);
+}

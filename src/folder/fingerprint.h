@@ -1,0 +1,41 @@
+/* The fingerprint of a conversion: all that decides its bytes. A folder holds one job, which every
+ * resume and every slice must match. */
+#ifndef FOLDER_FINGERPRINT_H
+#define FOLDER_FINGERPRINT_H
+
+#include "base/json_read.h"
+#include "folder/site.h"
+#include "output/output.h"
+#include "pipeline/setup.h"
+
+/* Starts zeroed. */
+struct fingerprint {
+    struct buffer own_members; /* of its JSON, as far as the sample settles them */
+    const struct json *own;
+    const struct json *stored; /* NULL if the folder has none */
+    bool was_scanned;          /* the stored job took its columns from all the input */
+    struct arena arena;
+};
+
+/* Between the sample and any fit or scan. */
+CTR_MUST_USE enum ctr_status fingerprint_describe(struct fingerprint *fingerprint,
+                                                  const struct setup *setup,
+                                                  const struct output_format *format,
+                                                  const struct output_options *output,
+                                                  struct ctr_error *error);
+
+CTR_MUST_USE enum ctr_status fingerprint_load(struct fingerprint *fingerprint,
+                                              const struct site *site, struct ctr_error *error);
+
+/* Bad usage, with no remedy, that names what differs from the stored job. */
+CTR_MUST_USE enum ctr_status fingerprint_compare(const struct fingerprint *fingerprint,
+                                                 const struct site *site, struct ctr_error *error);
+
+/* Once the columns are final. Stores the job, unless the folder has one or gets one meanwhile, and
+ * then compares with that. */
+CTR_MUST_USE enum ctr_status fingerprint_settle(struct fingerprint *fingerprint,
+                                                const struct site *site, const struct setup *setup,
+                                                bool is_scanned, struct ctr_error *error);
+void fingerprint_free(struct fingerprint *fingerprint);
+
+#endif

@@ -1,0 +1,98 @@
+/* A part is left out if it was only met on the way down from a folder above the output. */
+#include "folder/own_inputs.h"
+
+#include "base/write.h"
+#include "folder/journal.h"
+
+struct search {
+    const struct ctr_reader_options *options;
+    const struct site *site;
+    bool only_resumes;
+    struct buffer real_folder, real;
+    struct journal journal;
+    bool is_loaded;
+};
+
+static bool resolve(const char *path, struct buffer *real)
+{
+    buffer_clear(real);
+    return write_real_path(path, real) == 0;
+}
+
+/* The rest of `path` below `folder`; NULL at if it is not below. Both are real paths. */
+static struct span below(struct span path, struct span folder)
+{
+    folder.nbytes -= span_ends_with(folder, SPAN("/"));
+    bool is_below = span_starts_with(path, folder) && path.nbytes > folder.nbytes + 1 &&
+                    path.at[folder.nbytes] == '/';
+    return is_below ? span_after(path, folder.nbytes + 1) : span_at(NULL, 0);
+}
+
+static bool was_met_by_chance(struct search *search, const char *path)
+{
+    bool is_from_above = false;
+    for (size_t i = 0; i < search->options->npaths; i++) {
+        const char *named = search->options->paths[i];
+        if (strcmp(named, path) == 0)
+            return false;
+        if (!below(span_of(path), span_of(named)).at || !resolve(named, &search->real))
+            continue;
+        is_from_above = below(buffer_span(&search->real_folder), buffer_span(&search->real)).at;
+        if (!is_from_above)
+            break;
+    }
+    return is_from_above || search->only_resumes;
+}
+
+static enum ctr_status judge(struct search *search, const struct input_file *file, bool *is_own,
+                             struct ctr_error *error)
+{
+    *is_own = false;
+    if (file->is_stream || !resolve(file->path, &search->real))
+        return buffer_check(&search->real, error);
+    buffer_string(&search->real);
+    struct span inner = below(buffer_span(&search->real), buffer_span(&search->real_folder));
+    if (!inner.at)
+        return CTR_OK;
+    if (!search->is_loaded) {
+        TRY(journal_load_all(&search->journal, search->site, error));
+        TRY(journal_load_manifest(&search->journal, search->site, error));
+        search->is_loaded = true;
+    }
+    *is_own = journal_find(&search->journal, inner.at) && was_met_by_chance(search, file->path);
+    return CTR_OK;
+}
+
+static enum ctr_status filter(struct search *search, struct file_list *list,
+                              struct ctr_error *error)
+{
+    size_t nkept = 0;
+    for (size_t i = 0; i < list->nfiles; i++) {
+        bool is_own;
+        TRY(judge(search, &list->files[i], &is_own, error));
+        if (!is_own)
+            list->files[nkept++] = list->files[i];
+        else if (list->nbytes)
+            list->nbytes -= list->files[i].nbytes;
+    }
+    if (!nkept) {
+        error_set(error, CTR_BAD_USAGE, 0, "%s is an input, and would be overwritten",
+                  search->site->folder);
+        return error_remedy(error, "write to another path");
+    }
+    list->nfiles = nkept;
+    return CTR_OK;
+}
+
+enum ctr_status own_inputs_leave_out(struct setup *setup, const struct site *site,
+                                     bool only_resumes, struct ctr_error *error)
+{
+    struct search search = {.options = &setup->options, .site = site, .only_resumes = only_resumes};
+    enum ctr_status status = resolve(site->folder, &search.real_folder)
+                                 ? filter(&search, &setup->inputs.list, error)
+                                 : buffer_check(&search.real_folder, error);
+    buffer_free(&search.real_folder);
+    buffer_free(&search.real);
+    journal_free(&search.journal);
+    return status;
+}

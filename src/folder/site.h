@@ -1,0 +1,66 @@
+/* Where things lie in an output folder, and the plain file operations on them. */
+#ifndef FOLDER_SITE_H
+#define FOLDER_SITE_H
+
+#include <limits.h>
+
+#include "base/buffer.h"
+
+#define MANIFEST_NAME "_manifest.json"
+#define SUCCESS_NAME "_SUCCESS"
+#define STATE_FOLDER ".ctrbatch"
+#define JOB_NAME STATE_FOLDER "/job.json"
+#define WORK_PREFIX "work-"
+#define RECORD_PREFIX "slice-"
+#define RECORD_SUFFIX ".record" /* not .jsonl, which a reader's glob would take for a part */
+
+/* With a folder's path no longer than the second, every path in it fits a `struct path`. */
+enum { MAX_INNER_NBYTES = 640, MAX_FOLDER_NBYTES = PATH_MAX - MAX_INNER_NBYTES - 1 };
+
+struct path {
+    char text[PATH_MAX];
+};
+
+struct site {
+    const char *folder; /* ends in a slash */
+    uint64_t slice;     /* 0 without --slice */
+    bool is_durable;
+};
+
+PRINTF_LIKE(2) struct path site_path(const struct site *site, const char *format, ...);
+
+/* Of a slice: the folder of its journals and temporary files, and its record once it has ended. */
+struct path site_work_folder(const struct site *site, uint64_t slice);
+struct path site_record(const struct site *site, uint64_t slice);
+
+/* Anything at all, a broken link too. */
+bool site_exists(const char *path);
+
+/* A folder itself, and no link to one. */
+bool site_is_own_folder(const char *path);
+CTR_MUST_USE enum ctr_status site_make_own_folder(const char *path, struct ctr_error *error);
+CTR_MUST_USE enum ctr_status site_make_work_folder(const struct site *site,
+                                                   struct ctr_error *error);
+
+/* Sets `names` to those in a folder, each with its NUL. One that is not there has none. */
+CTR_MUST_USE enum ctr_status site_list(const char *path, struct buffer *names,
+                                       struct ctr_error *error);
+bool site_next_name(struct span *rest, struct span *name);
+
+/* Sets `text`. Another process may remove the file at any moment, which is no failure. */
+CTR_MUST_USE enum ctr_status site_read(const char *path, struct buffer *text, bool *exists,
+                                       struct ctr_error *error);
+
+/* Atomically, by way of the work folder. With `replaces`, a file that already holds this text is
+ * left untouched. */
+CTR_MUST_USE enum ctr_status site_write(const struct site *site, const char *path,
+                                        const struct buffer *text, bool replaces,
+                                        struct ctr_error *error);
+
+/* A link goes, and not what it leads to. What is not there is no failure. */
+CTR_MUST_USE enum ctr_status site_remove(const char *path, struct ctr_error *error);
+
+/* Whether a failure is what a process sees when another has removed its work folder. */
+bool site_was_swept(const struct ctr_error *error);
+
+#endif
