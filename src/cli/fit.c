@@ -26,7 +26,11 @@ static void summarize(struct fit *fit, const struct fitted *fitted)
                       nvocabularies == 1 ? "y" : "ies", text_show_count(nids).text);
     if (nscaled)
         buffer_printf(&fit->summary, ", %zu scaled column%s", nscaled, text_plural(nscaled));
-    for (size_t i = 0; i < nscaled; i++)
+    bool is_whole = !fit->run.settings->reader.nslices;
+    if (is_whole && !fitted->nrows)
+        listener_tell(&messages, CTR_LEVEL_WARNING,
+                      "no row was fitted, so every value will be unknown");
+    for (size_t i = 0; is_whole && fitted->nrows && i < nscaled; i++)
         if (!fitted_moments(fitted, i)->count)
             listener_tell(&messages, CTR_LEVEL_WARNING,
                           "column %s had no number to fit, and will pass unscaled",

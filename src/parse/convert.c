@@ -169,7 +169,7 @@ static void complain_of_range(const struct plan_column *column, struct span text
     if (column->has_keys && !spec->size) {
         complain(complaint, text, "cannot be among the %s keys of a vocabulary",
                  type_name(spec->type));
-        convert_propose(complaint, "to fit its values as text, add", spec, "keys=text");
+        convert_propose(complaint, "to take its values as text, fit with", spec, "keys=text");
         return;
     }
     if (kind_is_id(spec->kind) && is_past_64_bits) {
@@ -204,8 +204,8 @@ static void complain_of_id(const struct plan_column *column, struct span text,
         convert_propose(complaint, "if these are lists, add", column->spec,
                         span_find(text, '|') ? "ids split=|" : "ids split=^");
     else if (column->has_keys && !column->transform)
-        convert_propose(complaint, "correct it; or, to fit its values as text, add", column->spec,
-                        "keys=text");
+        convert_propose(complaint, "correct it; or, to take its values as text, fit with",
+                        column->spec, "keys=text");
     else if (column->reading == READ_DECIMAL_ID && record_is_number(text) && text.nbytes != 8)
         convert_propose(complaint, "if these are measures and not ids, add", column->spec,
                         is_list ? "floats" : "float");

@@ -124,17 +124,34 @@ static void note_shares(struct buffer *json, const char *name, const struct voca
     buffer_printf(json, ":{\"missing_share\":%s,\"unknown_share\":%s}", text[0], text[1]);
 }
 
+/* Columns with one vocabulary are to look up the same rows, so the first sets the offset of all. */
+static const struct lookup *find_shared_lookup(const struct plan *plan,
+                                               const struct column_spec *spec)
+{
+    for (size_t i = 0; spec->has_auto_offset && spec->vocabulary.fitted && i < plan->ncolumns;
+         i++) {
+        const struct plan_column *other = &plan->columns[i];
+        if (other->lookup && other->lookup->vocabulary == spec->vocabulary.fitted &&
+            other->spec->has_auto_offset)
+            return other->lookup;
+    }
+    return NULL;
+}
+
 static enum ctr_status add_column(struct compiler *compiler, const struct column_spec *spec,
                                   bool is_crossed, struct ctr_error *error)
 {
     struct plan *plan = compiler->plan;
+    const struct lookup *shared = find_shared_lookup(plan, spec);
     uint32_t index = (uint32_t)plan->ncolumns++;
     struct plan_column *column = &plan->columns[index];
     const struct vocabulary *vocabulary = spec->vocabulary.fitted;
     uint64_t size = vocabulary                 ? vocabulary->size
                     : spec->vocabulary.is_used ? 0
                                                : spec_table_size(spec),
-             offset = spec->has_auto_offset ? compiler->next_offset : spec->offset;
+             offset = shared                  ? shared->offset
+                      : spec->has_auto_offset ? compiler->next_offset
+                                              : spec->offset;
     bool shows_text =
         plan->schema->request.keeps_text && spec->hash && !size && !offset && !is_crossed;
     if (spec->has_auto_offset && !size)
@@ -147,7 +164,7 @@ static enum ctr_status add_column(struct compiler *compiler, const struct column
     if (size && spec->fill && !spec->bins && !spec->hashes_empty && fill <= INT64_MAX &&
         fill >= offset)
         size = MAX(size, fill - offset + 1);
-    compiler->next_offset = MIN(compiler->next_offset + size, INT64_MAX);
+    compiler->next_offset = MIN(compiler->next_offset + (shared ? 0 : size), INT64_MAX);
     uint32_t dim = spec->pads ? spec->max_length : spec->dim;
     compiler->described[index] = (struct ctr_column){
         spec->name, spec_final_kind(spec), column->final_type, role_of(spec), dim, size, offset};

@@ -292,6 +292,8 @@ static const char *find_conflict(const struct column_spec *spec)
     if (!use->is_used &&
         (use->shared || !vocabulary_options_agree(&use->options, &(struct vocabulary_options){0})))
         return "min-count=, max-size=, order= and shared= need vocab";
+    if (spec_unfitted_step(spec) < spec->nsteps && spec->type == CTR_TYPE_INT32 && !spec->bins)
+        return "minmax and zscore make fractions, which type=int32 cannot hold; add type=float32";
     if (spec->modulus && spec->size)
         return "mod= already sets the size";
     if (!spec->max_length && (spec->pads || spec->keeps_last))

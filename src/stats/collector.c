@@ -30,9 +30,10 @@ static enum value_form choose_form(const struct ctr_column *about, const struct 
         return FORM_TEXT;
     if (!kind_is_id(about->kind))
         return FORM_FLOAT;
-    bool is_as_typed =
-        column->has_keys || !(spec->hash || spec->modulus || spec->offset ||
-                              spec->has_auto_offset || about->table_size > spec->size);
+    bool is_as_typed = column->has_keys
+                           ? !column->lookup && !spec->modulus
+                           : !(spec->hash || spec->modulus || spec->offset ||
+                               spec->has_auto_offset || about->table_size > spec->size);
     return spec->is_hex && is_as_typed ? FORM_HEX : FORM_DECIMAL;
 }
 

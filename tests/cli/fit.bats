@@ -216,3 +216,45 @@ has_counts_file() {
     stderr_has pair
     expect_files log
 }
+
+@test "no output replaces a file of the fit that it uses" {
+    fit_log
+    bad_usage --fitted fitted log -f -o fitted/index
+    bad_usage --fitted fitted log -f -o out.arrow --report fitted/schema
+    succeeds --fitted fitted log
+}
+
+@test "schema and head show a fit for what it is" {
+    fit_log
+    succeeds schema --fitted fitted
+    cmp "$stdout" fitted/schema
+    succeeds head --fitted fitted log
+    stdout_has 'id vocab'
+}
+
+@test "a fitted folder is not taken for a log" {
+    fit_log
+    bad_usage fitted log
+    stderr_has --fitted
+}
+
+@test "columns that share a vocabulary share its automatic offset" {
+    write_lines log click,n,a,b,z 1,3,x,y,0 0,4,y,y,1
+    succeeds log -c 'n,z mod=5 offset=auto' -c 'a,b vocab shared=s offset=auto' -t csv
+    expect_equal "$(tail -n 2 "$stdout")" $'1,3,8,7,9\n0,4,7,7,10'
+}
+
+@test "a fit that can be of no use is refused, or warned of" {
+    write_log
+    bad_usage fit log -c 'price type=int32 minmax' -o fitted/
+    stderr_has type=float32
+    succeeds fit log -q -c 'city vocab' --skip 99 -o fitted/
+    stderr_has 'no row was fitted'
+}
+
+@test "stats shows the ids of a hex column's vocabulary as numbers" {
+    write_lines log click,c 1,0000abcd 0,0000abcd
+    succeeds fit log -c 'c vocab' -o fitted/
+    succeeds stats --fitted fitted log
+    file_lacks "$stdout" 00000002
+}

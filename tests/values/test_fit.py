@@ -263,7 +263,7 @@ def expected_under_vocab(data, format_name, **options):
     rows = grammar.rows(reference.text_of(data))
     expected = {}
     for name, (type_text, values) in reference.convert(rows, grammar.kinds(rows)).items():
-        if "int" in type_text:
+        if "int" in type_text and name not in ("qid", "show"):
             is_list = type_text.endswith("[]")
             tokens = [row.get(name, []) for row in rows]
             pieces = {p for row in tokens for t in row for p in [t, *re.split("[|^\x03]", t)]}
