@@ -319,7 +319,7 @@ enum ctr_status arrow_load_batch(struct arrow_loader *loader, struct arrow_frame
     }
     struct arrow_batch batch = {
 
-        (uint32_t)nrows, loader->offset,
+        (uint32_t)nrows, loader->offset - frame->marker_nbytes_before,
         arena_zeroed(&loader->arena, loader->header->header.nfields, sizeof(void *))};
     if (!batch.fields)
         return FAIL_NO_MEMORY(error);

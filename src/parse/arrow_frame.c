@@ -103,6 +103,7 @@ enum frame_status arrow_frame_read(struct span text, struct arrow_frame *frame)
     *frame = (struct arrow_frame){0};
     struct span rest = text;
     bool has_magic = take_magic(&rest), has_marker = take(&rest, MARKER);
+    frame->marker_nbytes_before = has_marker ? 0 : WORD_NBYTES;
     bool is_in_file = has_magic || !has_marker;
     enum frame_status status = has_magic && !has_marker
                                    ? take_bare_metadata(&rest, &frame->metadata.bytes)

@@ -17,7 +17,8 @@ enum frame_kind { FRAME_END, FRAME_SCHEMA, FRAME_DICTIONARY, FRAME_BATCH };
 /* Its views point at its `metadata`, so it cannot be copied. */
 struct arrow_frame {
     enum frame_kind kind;
-    size_t nbytes; /* of the record */
+    size_t nbytes;               /* of the record */
+    size_t marker_nbytes_before; /* in a file, the frame before has taken its marker */
     bool awaits_footer;
     struct flatbuffer metadata;
     uint64_t version;

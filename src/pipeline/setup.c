@@ -178,6 +178,7 @@ static enum ctr_status detect(struct setup *setup, struct sample *sample, struct
                           .schema_names = &request->file_fields};
     bool has_more = sample_fill_probe(sample, QUICK_PROBE_NBYTES, &probe);
     if (span_starts_with(probe.first_text, SPAN(INDEX_FIRST_WORDS))) {
+        sample->has_failure = false; /* its other files are no logs either */
         error_set(error, CTR_BAD_USAGE, 0, "%s is of a fitted folder, and no log",
                   sample_first_name(sample));
         return error_remedy(
