@@ -232,6 +232,9 @@ static enum ctr_status prepare(struct out_folder *folder, struct ctr_error *erro
     const struct division *division = &reader->setup.division;
     folder->made_folder |= !site_exists(site->folder);
     TRY(site_make_work_folder(site, error));
+    TRY(site_sync(site, "", error));
+    if (folder->made_folder)
+        TRY(site_sync(site, "..", error));
     if (fingerprint_settle(&folder->fingerprint, site, &reader->setup, reader->has_scanned_all,
                            error) != CTR_OK)
         return advise_on_other_job(folder, error);

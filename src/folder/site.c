@@ -152,6 +152,13 @@ enum ctr_status site_remove(const char *path, struct ctr_error *error)
     return code && !is_gone(code) ? destination_fail(error, path, "remove", code) : CTR_OK;
 }
 
+enum ctr_status site_sync(const struct site *site, const char *name, struct ctr_error *error)
+{
+    struct path path = site_path(site, "%s", name);
+    int code = site->is_durable && site_exists(path.text) ? write_sync_folder(path.text) : 0;
+    return code ? destination_fail(error, path.text, "sync", code) : CTR_OK;
+}
+
 bool site_was_swept(const struct ctr_error *error)
 {
     return error->status == CTR_SYSTEM && is_gone(error->system_code);

@@ -60,6 +60,10 @@ CTR_MUST_USE enum ctr_status site_write(const struct site *site, const char *pat
 /* A link goes, and not what it leads to. What is not there is no failure. */
 CTR_MUST_USE enum ctr_status site_remove(const char *path, struct ctr_error *error);
 
+/* Syncs a folder, named from the site's, if the site is durable and it exists. */
+CTR_MUST_USE enum ctr_status site_sync(const struct site *site, const char *name,
+                                       struct ctr_error *error);
+
 /* Whether a failure is what a process sees when another has removed its work folder. */
 bool site_was_swept(const struct ctr_error *error);
 

@@ -2,20 +2,11 @@
 #include "folder/sweep.h"
 
 #include "base/write.h"
-#include "output/destination.h"
-
-static enum ctr_status sync_if_durable(const struct site *site, const char *name,
-                                       struct ctr_error *error)
-{
-    struct path path = site_path(site, "%s", name);
-    int code = site->is_durable && site_exists(path.text) ? write_sync_folder(path.text) : 0;
-    return code ? destination_fail(error, path.text, "sync", code) : CTR_OK;
-}
 
 enum ctr_status sweep_success(const struct site *site, struct ctr_error *error)
 {
     TRY(site_remove(site_path(site, SUCCESS_NAME).text, error));
-    return sync_if_durable(site, "", error);
+    return site_sync(site, "", error);
 }
 
 static enum ctr_status remove_outputs(const struct site *site, const struct journal *journal,
@@ -67,7 +58,7 @@ enum ctr_status sweep_job(const struct site *site, const struct journal *journal
     uint64_t slice;
     TRY(sweep_success(site, error));
     TRY(site_remove(site_path(site, JOB_NAME).text, error));
-    TRY(sync_if_durable(site, STATE_FOLDER, error));
+    TRY(site_sync(site, STATE_FOLDER, error));
     TRY(remove_outputs(site, journal, true, error));
     enum ctr_status status = site_list(site_path(site, STATE_FOLDER).text, &names, error);
     for (struct span rest = buffer_span(&names), name;

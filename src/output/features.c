@@ -98,7 +98,7 @@ enum ctr_status features_suggest_skipping(const struct ctr_column *column, struc
             "it marks the rows of --tail pad: use --tail drop, or write Arrow, Parquet or npy");
     if (column->role == CTR_ROLE_ROW_WEIGHT)
         return error_remedy(error,
-                            "leave it out with %s; or do without --reweight, if that adds it",
+                            "leave it out with %s, or do without --reweight, if that adds it",
                             features_rule_option(column, "skip").text);
     return error_remedy(error, "leave it out with %s, or name the others in --slots",
                         features_rule_option(column, "skip").text);
