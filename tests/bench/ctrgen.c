@@ -2,7 +2,7 @@
  * ctrgen: deterministic synthetic click-through-rate logs.
  *
  *   cc -O2 -std=c11 -o ctrgen ctrgen.c
- *   ctrgen FORMAT ROWS [SEED] > data.txt
+ *   ctrgen [--slots N] [--shuffle] FORMAT ROWS [SEED] > data.txt
  *
  * FORMAT is one of
  *   criteo     label, 13 integers, 26 eight-digit hex ids; tabs; empty = missing
@@ -11,8 +11,13 @@
  *   multislot  1 L 13 F ... F, then 26 slots, each "N ID ... ID" with N >= 1
  *   libsvm     L INDEX:VALUE ...; about 40 pairs, indices ascending
  *   libffm     L FIELD:INDEX:VALUE ...; 39 triples
+ *   vw         L |NAMESPACE FEATURE[:VALUE] ...; 5 namespaces, about 35 features
  *   csv        Avazu-like: a header and 24 columns of integers and hex strings
  *   distinct   a header, a label and a hex id; seven ids in eight are new
+ *
+ * --slots gives svm another number of slots, up to 2000. --shuffle writes the same
+ * rows with their tokens in random order: all those of slot, the pairs and triples of
+ * svm, libsvm and libffm, and the namespaces of vw.
  *
  * Values come from integer arithmetic only, so the same arguments give the same
  * bytes everywhere, and a shorter output is a prefix of a longer one. The seed
@@ -21,6 +26,7 @@
  * Avazu data sets; no row of either is reproduced.
  */
 #include <errno.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,8 +34,10 @@
 
 #define COUNT(a) (sizeof(a) / sizeof((a)[0]))
 
-enum { DENSE = 13, SPARSE = 26, SVM_SLOTS = 100, HASH_DIM = 1000001 };
-enum { MAX_LINE = 1 << 14 }; /* longest line: svm, 500 pairs of 26 bytes */
+enum { DENSE = 13, SPARSE = 26, MAX_SLOTS = 2000, HASH_DIM = 1000001 };
+enum { MAX_TOKENS = 5 * MAX_SLOTS, MAX_LINE = 26 * MAX_TOKENS }; /* in a line of svm */
+
+static uint64_t svm_slots = 100;
 
 /* ---- Distributions ---- */
 
@@ -129,7 +137,7 @@ static char *put_ratio(char *p, uint64_t num, uint64_t den, int digits)
     return p;
 }
 
-/* ---- The Criteo-like record behind five of the formats ---- */
+/* ---- The Criteo-like record behind six of the formats ---- */
 
 static const struct {
     unsigned missing; /* per mille */
@@ -238,14 +246,14 @@ static char *row_slot(char *p)
     return p;
 }
 
-/* Slots 6001..6100 in ascending order, about 100 values a row. Seven slots in
+/* Slots from 6001 in ascending order, about one value a slot. Seven slots in
  * ten hold one value or none; the others hold a list of up to five. */
 static char *row_svm(char *p)
 {
     uint64_t first = id_of(0, zipf(sparse_column[0].cardinality));
     p = put_dec(p, click(40, first), ' ');
     p = put_dec(put_dec(p, first, ':'), 6001, ' ');
-    for (unsigned s = 1; s < SVM_SLOTS; s++) {
+    for (unsigned s = 1; s < svm_slots; s++) {
         unsigned n = s % 10 < 7 ? (unsigned)chance(s % 3 ? 900 : 400) : zipf(6);
         while (n--) {
             uint32_t rank = zipf(sparse_column[s % SPARSE].cardinality);
@@ -307,6 +315,51 @@ static char *row_libffm(char *p)
     return p;
 }
 
+/* A word of 3 to 10 letters, and the byte that follows it. */
+static char *put_word(char *p, uint64_t id, char after)
+{
+    unsigned length = 3 + (unsigned)(id >> 61);
+    for (; length; length--, id /= 26)
+        *p++ = (char)('a' + id % 26);
+    *p++ = after;
+    return p;
+}
+
+/* The columns from `first` to before `end` as C7=5e64ce5f; missing ones are left out. */
+static char *put_categories(char *p, const struct record *r, unsigned first, unsigned end)
+{
+    for (unsigned i = first; i < end; i++)
+        if (r->rank[i] != MISSING)
+            p = put_hex(put_dec(put_str(p, "C"), i + 1, '='), id_of(i, r->rank[i]), ' ');
+    return p;
+}
+
+/* Named numbers, two namespaces of categories, the words of a query, and a history
+ * of numeric ids, half of which have a weight. */
+static char *row_vw(char *p)
+{
+    struct record r;
+    draw(&r);
+    p = put_str(p, r.label ? "1 |numbers " : "-1 |numbers ");
+    for (unsigned i = 0; i < DENSE; i++)
+        if (r.dense[i] != MISSING && r.dense[i])
+            p = put_dense(put_dec(put_str(p, "I"), i + 1, ':'), &r, i, 4);
+    p = put_categories(put_str(p, "|user "), &r, 0, 8);
+    p = put_categories(put_str(p, "|ad "), &r, 8, 20);
+    p = put_str(p, "|query ");
+    for (unsigned n = 1 + below(5); n; n--)
+        p = put_word(p, id_of(SPARSE, zipf(50000)), ' ');
+    p = put_str(p, "|history ");
+    for (unsigned n = 1 + below(9); n; n--) {
+        p = put_dec(p, hashed(SPARSE + 1, zipf(200000)), ' ');
+        if (chance(500)) {
+            p[-1] = ':';
+            p = put_ratio(p, 1 + below(99), 100, 2);
+        }
+    }
+    return p;
+}
+
 static const char csv_header[] =
     "id,click,hour,C1,banner_pos,site_id,site_domain,site_category,app_id,"
     "app_domain,app_category,device_id,device_ip,device_model,device_type,"
@@ -354,14 +407,52 @@ static char *row_distinct(char *p)
     return put_hex(p, id ^ id >> 16, ',');
 }
 
+/* ---- Shuffled tokens ---- */
+
+enum tokens { FIXED_ORDER, ALL_WORDS, WORDS_AFTER_LABEL, NAMESPACES };
+
+/* Draws from a sequence of its own, so that the rows keep their values. */
+static void shuffle_tokens(char *line, char *end, enum tokens kind)
+{
+    static char copy[MAX_LINE];
+    static struct token {
+        size_t start, length;
+    } tokens[MAX_TOKENS];
+    static uint64_t ndraws;
+
+    if (kind != ALL_WORDS)
+        while (*line++ != ' ') {
+        }
+    size_t nbytes = (size_t)(end - line), ntokens = 0, start = 0;
+    memcpy(copy, line, nbytes);
+    for (size_t at = 1; at <= nbytes; at++) {
+        if (at < nbytes && (kind == NAMESPACES ? copy[at] != '|' : copy[at - 1] != ' '))
+            continue;
+        size_t place = mix(++ndraws) % (ntokens + 1);
+        tokens[ntokens++] = tokens[place];
+        tokens[place] = (struct token){start, at - start};
+        start = at;
+    }
+    for (size_t i = 0; i < ntokens; line += tokens[i++].length)
+        memcpy(line, copy + tokens[i].start, tokens[i].length);
+}
+
+/* ---- The command ---- */
+
 static const struct format {
     const char *name, *header;
     char *(*row)(char *);
+    enum tokens tokens;
 } formats[] = {
-    {"criteo", "", row_criteo},   {"slot", "", row_slot},
-    {"svm", "", row_svm},         {"multislot", "", row_multislot},
-    {"libsvm", "", row_libsvm},   {"libffm", "", row_libffm},
-    {"csv", csv_header, row_csv}, {"distinct", "label,id\n", row_distinct},
+    {"criteo", "", row_criteo, FIXED_ORDER},
+    {"slot", "", row_slot, ALL_WORDS},
+    {"svm", "", row_svm, WORDS_AFTER_LABEL},
+    {"multislot", "", row_multislot, FIXED_ORDER},
+    {"libsvm", "", row_libsvm, WORDS_AFTER_LABEL},
+    {"libffm", "", row_libffm, WORDS_AFTER_LABEL},
+    {"vw", "", row_vw, NAMESPACES},
+    {"csv", csv_header, row_csv, FIXED_ORDER},
+    {"distinct", "label,id\n", row_distinct, FIXED_ORDER},
 };
 
 static int parse_count(const char *s, uint64_t *out)
@@ -381,27 +472,49 @@ static void emit(const char *from, const char *to)
     }
 }
 
+static int usage(void)
+{
+    fputs("usage: ctrgen [--slots 1..2000] [--shuffle] FORMAT ROWS [SEED]\n"
+          "FORMAT: criteo, multislot, csv, distinct; or, also with --shuffle,\n"
+          "slot, libsvm, libffm, vw, svm. Only svm takes --slots.\n",
+          stderr);
+    return 2;
+}
+
 int main(int argc, char **argv)
 {
-    static char buffer[1 << 18];
+    static char buffer[2 * MAX_LINE];
     const struct format *format = NULL;
     uint64_t rows, seed = 1;
+    bool has_slots = false, shuffles = false;
 
+    for (; argc > 2 && argv[1][0] == '-'; argc--, argv++) {
+        if (!strcmp(argv[1], "--shuffle")) {
+            shuffles = true;
+            continue;
+        }
+        if (strcmp(argv[1], "--slots") != 0 || !parse_count(argv[2], &svm_slots) || !svm_slots ||
+            svm_slots > MAX_SLOTS)
+            return usage();
+        has_slots = true;
+        argc--, argv++;
+    }
     if (argc == 3 || argc == 4)
         for (size_t i = 0; i < COUNT(formats); i++)
             if (!strcmp(argv[1], formats[i].name))
                 format = &formats[i];
-    if (!format || !parse_count(argv[2], &rows) || (argc == 4 && !parse_count(argv[3], &seed))) {
-        fputs("usage: ctrgen criteo|slot|svm|multislot|libsvm|libffm|csv|distinct"
-              " ROWS [SEED]\n",
-              stderr);
-        return 2;
-    }
+    if (!format || !parse_count(argv[2], &rows) || (argc == 4 && !parse_count(argv[3], &seed)))
+        return usage();
+    if ((has_slots && format->row != row_svm) || (shuffles && format->tokens == FIXED_ORDER))
+        return usage();
 
     state = mix(seed);
     char *p = put_str(buffer, format->header);
     while (rows--) {
-        p = format->row(p);
+        char *line = p;
+        p = format->row(line);
+        if (shuffles)
+            shuffle_tokens(line, p, format->tokens);
         p[-1] = '\n';
         if (buffer + sizeof buffer - p < MAX_LINE) {
             emit(buffer, p);
