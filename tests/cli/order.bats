@@ -31,9 +31,10 @@ refused() {
     refused --split log --split x=0.5,y=0.5
     refused --split log --split x=0.5,y=0.5 -o out.arrow
     refused --speed-test log --epochs 2 --speed-test 2
+    refused --speed-test log --rank 0/2 --speed-test 2
     refused --shards log --rank 0/2 --shards 2 -o out/
     for option in --rank=0/2 --shuffle --shuffle-window=2 --interleave=2 --epochs=2; do
-        refused "${option%%=*}" log --per-file "$option" -o out/
+        refused --per-file log --per-file "$option" -o out/
     done
     for option in --rank=0/2 --tail=drop --tail=pad; do
         refused --rows-per-file log "$option" -b 4 --rows-per-file 3 -o out/
@@ -67,8 +68,8 @@ refused() {
 
 @test "several epochs need input that can be read again" {
     counted_rows 3 >log
-    refused --epochs --epochs 2 <log
-    refused --epochs log <(counted_rows 3) --epochs 0
+    refused pipe --epochs 2 <log
+    refused pipe log <(counted_rows 3) --epochs 2
     succeeds --epochs 1 --shuffle <log
     # shellcheck disable=SC2016
     succeeds log --open-with 'cat "$1"' --epochs 2
@@ -79,6 +80,7 @@ refused() {
     counted_rows 3 >log
     refused --limit log --epochs 0 -o out.arrow
     refused --limit log --epochs 0 -o out/
+    refused --limit log --epochs 0 # stdout is a file here
     succeeds log --epochs 0 --limit 7 -o out.arrow
     arrow_has out.arrow '@batches=3 3 1'
 }
@@ -100,9 +102,8 @@ refused() {
 @test "endless epochs that give this rank nothing are an error" {
     counted_rows 3 >log
     for options in '--rank 1/2' '--tail drop' '--sample 0.000001' '--slice 1/100'; do
-        # shellcheck disable=SC2086
-        bad_data log --epochs 0 $options
-        stderr_has epoch
+        expect_status 1 bash -o pipefail -c "ctrbatch log --epochs 0 $options | cat"
+        stderr_has 'gives no batch'
     done
 }
 
@@ -142,7 +143,7 @@ refused() {
 @test "a slice refuses a CSV field that spans lines" {
     write_lines log click,a 0,x '1,"y' 'z"' 0,w
     succeeds log
-    bad_data log --slice 0/2
+    bad_data log --slice 1/2
     stderr_has log:3: --slice
 }
 

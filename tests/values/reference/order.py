@@ -209,6 +209,13 @@ class Model:
             parts[-1].append(batch)
         return parts
 
+    def files_reached(self):
+        """All, or up to the one in which the last split meets --limit."""
+        streams = [self.epochs_of(split)[0] for split in self.options.split or [""]]
+        if any(len(rows) != self.options.limit for rows in streams):
+            return list(self.rows_by_file)
+        return [file for file in self.rows_by_file if file <= max(rows[-1].file for rows in streams)]
+
     def parts_of(self, split):
         options = self.options
         epochs = self.epochs_of(split)
@@ -219,7 +226,7 @@ class Model:
         if options.per_file:
             return [
                 self.dealt([[row for row in epochs[0] if row.file == file]], 0, 1)
-                for file in self.rows_by_file
+                for file in self.files_reached()
             ]
         return [self.dealt(epochs, *(options.rank or (0, 1)))]
 
