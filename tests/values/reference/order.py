@@ -214,7 +214,9 @@ class Model:
         streams = [self.epochs_of(split)[0] for split in self.options.split or [""]]
         if any(len(rows) != self.options.limit for rows in streams):
             return list(self.rows_by_file)
-        return [file for file in self.rows_by_file if file <= max(rows[-1].file for rows in streams)]
+        return [
+            file for file in self.rows_by_file if file <= max(rows[-1].file for rows in streams)
+        ]
 
     def parts_of(self, split):
         options = self.options
