@@ -133,6 +133,19 @@ refused() {
     succeeds log --slice 0/2
 }
 
+@test "slices that cut at every byte join to the whole" {
+    printf '\xef\xbb\xbfclick,a\r\n0,1\r\n\r\n1,2\r\n0,3' >a
+    : >b
+    printf 'click,a\n' >c
+    printf '\nclick,a\n0,4\n1,5\n' >d
+    printf 'click,a\n0,6\n' | iconv -t UTF-16 >e
+    nbytes=$(cat a b c d e | wc -c)
+    for ((k = 0; k < nbytes; k++)); do
+        ctrbatch a b c d e -q -j 1 -t slot --slice "$k/$nbytes"
+    done >joined
+    expect_equal "$(cut -d: -f3 joined | xargs)" '1 2 3 4 5 6'
+}
+
 @test "a slice may be empty" {
     counted_rows 1 >log
     succeeds log --slice 2/3 --report report
@@ -170,6 +183,23 @@ refused() {
     expect_equal "$(json_value report 'it["rows_read"], it["rows_left_out"]')" '8 4'
     bad_data log -S schema -b 2 --rank 1/2
     stderr_has log:3:
+}
+
+@test "a rank that only counts the others' rows knows which lines are none" {
+    for a in {1..12}; do
+        printf '0,%d,"two\nlines"\n,,\n  \n' "$a" >>rows
+        printf '1 %d:0.5\n# note\n \t\r\n' "$a" >>svm
+        ((a % 5)) || echo click,a,t >>rows
+    done
+    cat <(echo click,a,t) rows >csv
+    for log in csv svm; do
+        ctrbatch "$log" -q -t jsonl >whole
+        expect_equal "$(wc -l <whole)" 12
+        for k in 0 1 2; do
+            succeeds "$log" -t jsonl -b 1 --rank "$k/3"
+            expect_equal "$(cat "$stdout")" "$(sed -n "$((k + 1))~3p" whole)"
+        done
+    done
 }
 
 @test "a rank parses all rows where its own depend on them" {
