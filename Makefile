@@ -19,6 +19,9 @@ make test             test-unit (C), test-cli (bats) and test-values (pytest)
                       CORPUS=DIR adds real logs; PYTEST_FLAGS='-k csv' picks value tests;
                       PYTEST_JOBS=0 runs them in one process
 make test-sanitizers  test-asan (with UBSan) and test-tsan
+make test-models      check the channel, the pool and a pass with Spin
+make stress           the long forms of that, and of random passes under TSan
+make coverage         run the tests, and fail if they reach under 90% of the lines in src
 make test-peers       run samples/ against PyTorch, TorchRec, Paddle, TensorFlow, XGBoost and Spark
 make lint             formatters, linters, compiler warnings and type checks
 make format           reformat the C and Python code

@@ -2,7 +2,7 @@
 
 BUILD_PACKAGES = gcc libc6-dev pkg-config zlib1g-dev libxxhash-dev
 OPTIONAL_PACKAGES = libisal-dev libsnappy-dev libzstd-dev
-TEST_PACKAGES = bats bsdutils gzip python3 python3-venv zstd
+TEST_PACKAGES = bats bsdutils gzip python3 python3-venv spin zstd
 LINT_PACKAGES = clang clang-format clang-tidy mandoc python3 python3-venv shellcheck
 BENCH_PACKAGES = isal python3 python3-venv time
 
@@ -11,7 +11,7 @@ OTHER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
 # Alone, deps prepares for the tests too.
 SERVED_GOALS := $(or $(OTHER_GOALS),test)
 PACKAGES = $(BUILD_PACKAGES) \
-	$(if $(filter test%,$(SERVED_GOALS)),$(TEST_PACKAGES)) \
+	$(if $(filter test% stress coverage,$(SERVED_GOALS)),$(TEST_PACKAGES)) \
 	$(if $(filter test-peers%,$(SERVED_GOALS)),default-jre-headless) \
 	$(if $(filter lint% format,$(SERVED_GOALS)),$(LINT_PACKAGES)) \
 	$(if $(filter bench,$(SERVED_GOALS)),$(BENCH_PACKAGES))

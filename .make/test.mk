@@ -15,7 +15,7 @@ TEST_ENVIRONMENT = CTRBATCH="$(abspath $(PROGRAM))" TEST_PYTHON="$(abspath $(VEN
 	CORPUS="$(abspath $(CORPUS))" $(PYTHON_ENVIRONMENT)
 
 .PHONY: test test-unit test-cli test-values test-sanitizers test-asan test-tsan test-minimal bench \
-	$(UNIT_RUNS) $(CLI_RUNS)
+	test-models stress coverage $(UNIT_RUNS) $(CLI_RUNS)
 
 # The packages come first, so that with -j they download while the program compiles.
 test: $(VENV)/has-test-packages test-values test-unit test-cli
@@ -61,6 +61,21 @@ test-tsan: $(VENV)/has-test-packages
 test-minimal: $(VENV)/has-test-packages
 	@$(MAKE) $(VARIANT) CFLAGS='-O1 -Werror' WITH_ISAL=no WITH_ZSTD=no WITH_SNAPPY=no \
 		test-unit/source_compressed test-cli/compression
+
+test-models:
+	@bats --tap tests/model </dev/null
+
+# The long forms of the tests of concurrency.
+stress: $(VENV)/has-test-packages
+	@STRESS_ROUNDS=4000 TSAN_OPTIONS=exitcode=99:halt_on_error=1 $(MAKE) BUILD=$(BUILD)/tsan VENV=$(VENV) \
+		CFLAGS='-O1 -g1 -fsanitize=thread' test-unit/pipeline_stress
+	@LONG_TESTS=yes bats --tap tests/model </dev/null
+
+# Counters are not atomic, which would be very slow; a lost count can hide a line, never add one.
+coverage: $(VENV)/has-test-packages
+	@find $(BUILD)/coverage -name '*.gcda' -delete 2>/dev/null || true
+	@$(MAKE) $(VARIANT) CC=gcc CFLAGS='-O1 --coverage -fprofile-update=single' test
+	@$(VENV)/bin/python tests/coverage.py $(BUILD)/coverage
 
 $(BUILD)/ctrgen: tests/bench/ctrgen.c $(BUILD)/compile-flags
 	$(COMPILE) $(LDFLAGS) -o $@ $<
