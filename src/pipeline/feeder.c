@@ -1,6 +1,10 @@
 /* Cutting files into jobs. A plain file is only measured here and read by the workers, a range
  * each: that takes reading off the serial path, and leaves a block in the cache of the core that
- * parses it. Anything compressed, piped or quoted has to be read in order, on this thread. */
+ * parses it. Anything compressed or piped has to be read in order, on this thread.
+ *
+ * A range of CSV is taken to start outside quotes, as nearly all do. The job before it shows
+ * whether that was so. If not, the later jobs are thrown away, and the rest of that file is read in
+ * order. */
 #include "pipeline/feeder.h"
 
 #include "base/clock.h"
@@ -16,7 +20,9 @@ struct shared_file {
 
 /* The file being cut. */
 struct cutting {
+    const struct portion *portion;
     size_t file_index;
+    bool goes_back;
     uint64_t from, to; /* its lines that start in this range, as decoded, are wanted */
     struct uncounted uncounted;
     struct block_reader reader;
@@ -69,6 +75,8 @@ static struct job *new_job(struct feeder *feeder, struct cutting *cutting)
     job->first = job->last = NULL;
     job->uncounted = (struct uncounted){0};
     buffer_clear(&job->stretches);
+    job->portion = cutting->portion;
+    job->unfinished_offset = 0;
     job->file = NULL;
     job->future = NULL;
     job->error.status = CTR_OK;
@@ -91,9 +99,16 @@ static enum ctr_status run_job(void *worker_context, void *argument, struct ctr_
         limits.target_nbytes =
             left < target_nbytes * 3 / 2 ? (size_t)left + target_nbytes / 4 : target_nbytes;
         TRY(block_read_range(&job->file->plain, &job->range, &limits, &worker->block, error));
-        if (!worker->block.text.nbytes)
-            break;
-        TRY(work->run(work->context, worker, job, &worker->block, &stops, error));
+        struct span *text = &worker->block.text;
+        size_t whole_nbytes =
+            limits.whole_records ? limits.whole_records(limits.context, *text, 0) : text->nbytes;
+        bool is_unfinished = whole_nbytes < text->nbytes;
+        text->nbytes = whole_nbytes;
+        if (whole_nbytes)
+            TRY(work->run(work->context, worker, job, &worker->block, &stops, error));
+        if (is_unfinished && !stops)
+            job->unfinished_offset = worker->block.offset + whole_nbytes;
+        stops |= is_unfinished || !whole_nbytes;
     }
     return CTR_OK;
 }
@@ -212,7 +227,11 @@ static size_t nbytes_before(const struct block *block, uint64_t offset)
 static void trim_to_slice(struct cutting *cutting, struct block *block)
 {
     size_t start = nbytes_before(block, cutting->from), end = nbytes_before(block, cutting->to);
-    cutting->nlines_before += span_count(span_at(block->text.at, start), '\n');
+    /* After going back, the lines up to here have all been counted. */
+    cutting->nlines_before =
+        cutting->goes_back
+            ? 0
+            : cutting->nlines_before + span_count(span_at(block->text.at, start), '\n');
     block->text = span_at(block->text.at + start, end - start);
     block->offset += start;
 }
@@ -265,8 +284,10 @@ static enum ctr_status cut_file(struct feeder *feeder, struct cutting *cutting,
     }
     if (cutting->needs_header)
         header_book_begin_file(&setup->headers);
-    bool takes_ranges = (!limits->max_lines || cutting->from) && !limits->whole_records &&
-                        !feeder->feeding.counter.batch_size;
+    bool takes_ranges =
+        (!limits->max_lines || cutting->from) && !cutting->goes_back &&
+        (!limits->whole_records || (feeder->feeding.may_go_back && !limits->is_binary)) &&
+        !feeder->feeding.counter.batch_size;
     for (bool is_at_end = false; !is_at_end && cutting->reader.offset < cutting->to;) {
         struct plain_file plain;
         TRY(send_block(feeder, cutting, &is_at_end, error));
@@ -284,7 +305,11 @@ static enum ctr_status feed_file(struct feeder *feeder, const struct portion *po
     size_t index = portion->file_index;
     struct setup *setup = feeder->setup;
     bool has_header = setup->dialect.has_header;
-    struct cutting cutting = {.file_index = index,
+    bool goes_back = portion == feeder->feeding.portions && feeder->feeding.taken_nbytes;
+    struct cutting cutting = {.portion = portion,
+                              .file_index = index,
+                              .goes_back = goes_back,
+                              .from = goes_back ? feeder->feeding.taken_nbytes : 0,
                               .header = has_header ? NULL : setup->headers.first,
                               .needs_header = has_header};
     struct source *source = NULL;
@@ -353,6 +378,19 @@ void feeder_await_first(struct feeder *feeder)
         feeder->first_job = item;
 }
 
+static enum ctr_status go_back(struct feeder *feeder, const struct job *job,
+                               struct ctr_error *error)
+{
+    ctr_channel_close(feeder->jobs);
+    task_join(feeder->future);
+    feeder_drain(feeder);
+    struct feeding feeding = feeder->feeding;
+    feeding.nportions -= (size_t)(job->portion - feeding.portions);
+    feeding.portions = job->portion;
+    feeding.taken_nbytes = job->unfinished_offset;
+    return feeder_start(feeder, &feeding, error);
+}
+
 enum ctr_status feeder_next(struct feeder *feeder, struct job **job, struct ctr_error *error)
 {
     feeder_await_first(feeder);
@@ -362,10 +400,12 @@ enum ctr_status feeder_next(struct feeder *feeder, struct job **job, struct ctr_
         TRY(ctr_future_wait(feeder->future, error));
         return CTR_CLOSED;
     }
-    if ((*job)->future)
-        return ctr_future_wait((*job)->future, error);
-    *error = (*job)->error;
-    return error->status;
+    if (!(*job)->future) {
+        *error = (*job)->error;
+        return error->status;
+    }
+    TRY(ctr_future_wait((*job)->future, error));
+    return (*job)->unfinished_offset ? go_back(feeder, *job, error) : CTR_OK;
 }
 
 void feeder_interrupt(struct feeder *feeder)

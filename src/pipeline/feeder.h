@@ -24,6 +24,8 @@ struct job {
     struct buffer stretches;  /* of that block, for a rank; or none */
     struct shared_file *file; /* or else a range of this, which the worker reads */
     struct block_range range;
+    const struct portion *portion;
+    uint64_t unfinished_offset; /* of a record that goes on past its lines; or 0 */
     struct ctr_future *future;
     struct ctr_error error;
 };
@@ -57,6 +59,8 @@ struct feeding {
     const struct portion *portions; /* which must outlive the feeding */
     size_t nportions;
     struct row_counter counter; /* for a rank that passes over rows; else zeroed */
+    bool may_go_back;      /* the files can be read again, and jobs can be thrown away unseen */
+    uint64_t taken_nbytes; /* of the first file, before it went back */
 };
 
 struct feeder {

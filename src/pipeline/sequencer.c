@@ -68,7 +68,7 @@ static enum ctr_status start_lane(struct sequencer *sequencer, struct lane *lane
     struct feeding feeding = {parsing_work(&sequencer->parsing), portions + *next,
                               sequencer->nlanes == 1 && !setup->division.is_per_file ? count - *next
                                                                                      : 1,
-                              count_for_rank(sequencer)};
+                              count_for_rank(sequencer), .may_go_back = sequencer->may_go_back};
     *next += feeding.nportions;
     lane->counts = (struct ctr_reader_counts){0};
     lane->place = (struct file_place){.file_index = feeding.portions->file_index};

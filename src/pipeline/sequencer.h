@@ -31,6 +31,7 @@ struct sequencer {
     struct stream *streams;
     size_t nstreams;
     struct fragment padding;
+    bool may_go_back;       /* see struct feeding */
     bool passes_over_rows;  /* those of other ranks are not parsed */
     struct buffer portions; /* of this epoch */
     size_t next_portion;

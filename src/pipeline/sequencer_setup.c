@@ -123,6 +123,9 @@ enum ctr_status sequencer_prepare(struct sequencer *sequencer, bool may_start_ov
     sequencer->passes_over_rows = can_pass_over_rows(sequencer, may_start_over);
     sequencer->has_left_files = false;
     size_t nlanes = count_lanes(sequencer, &njobs);
+    /* Going back reads a header again, which lanes may not do side by side. */
+    sequencer->may_go_back =
+        nlanes == 1 && inputs_can_be_read_again(&setup->inputs) && !setup->options.open_with;
     size_t nstreams = nsplits * (setup->division.is_per_file ? nlanes : 1);
     sequencer->lanes = memory_zeroed(nlanes, sizeof *sequencer->lanes);
     sequencer->streams = memory_zeroed(nstreams, sizeof *sequencer->streams);

@@ -89,3 +89,18 @@ def test_a_pipe_and_divided_files_give_the_whole_files_bytes(format_name):
     for (name, wrap), (start, end) in zip(CONTAINERS.items(), cuts, strict=True):
         Path(name).write_bytes(wrap(generate.joined(format_name, lines[start:end])))
     assert_same_bytes(ctrbatch(*CONTAINERS, "-j", 3).stdout, expected.stdout, "divided")
+
+
+@pytest.mark.parametrize("every", [1, 997, 30_011])
+def test_quoted_lines_that_cross_a_workers_range(every, tmp_path):
+    """Inside its quotes, each long cell looks like rows, which a range that starts there would take."""
+    inside = "0,5,x\n" * (3 if every == 1 else 60 * every // 997 * 40)
+    notes = [inside + "end" if row % every == 0 else "plain" for row in range(1, 100_000)]
+    lines = [f'1,{row},"{note}"\n' for row, note in enumerate(notes)]
+    log = tmp_path / "log.csv"
+    log.write_text("click,a,note\n" + "".join(lines) + "1,bad,x\n")
+    options = ["-c", "a id", "-c", "note text", "--on-error", "skip-row", "--epochs", 2]
+    run = ctrbatch(log, log, *options, "-j", 3)
+    assert run.table["note"].to_pylist() == notes * 4
+    assert run.stderr.count(f"log.csv:{log.read_text().count(chr(10))}:3:") == 2
+    assert_same_bytes(run.stdout, ctrbatch(log, log, *options, "--block-size", 5000).stdout)
