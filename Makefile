@@ -12,7 +12,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 
 define HELP
-make                  build $(BUILD)/ctrbatch
+make                  build $(BUILD)/ctrbatch and libctrbatch
 make deps [TARGET]    on Debian or Ubuntu, install the packages that are missing, then make TARGET
 make demo             convert the logs in samples/ into $(BUILD)/demo/
 make test             test-unit (C), test-cli (bats) and test-values (pytest)
@@ -40,7 +40,7 @@ endef
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
 include .make/deps.mk
 else
-include .make/build.mk .make/test.mk .make/lint.mk .make/peers.mk
+include .make/build.mk .make/library.mk .make/test.mk .make/lint.mk .make/peers.mk
 
 .PHONY: help
 help: export HELP_TEXT = $(HELP)
