@@ -12,7 +12,7 @@ OTHER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
 SERVED_GOALS := $(or $(OTHER_GOALS),test)
 PACKAGES = $(BUILD_PACKAGES) \
 	$(if $(filter test% stress coverage,$(SERVED_GOALS)),$(TEST_PACKAGES)) \
-	$(if $(filter test-peers%,$(SERVED_GOALS)),default-jre-headless) \
+	$(if $(filter test-peers%,$(SERVED_GOALS)),default-jre-headless parallel) \
 	$(if $(filter lint% format,$(SERVED_GOALS)),$(LINT_PACKAGES)) \
 	$(if $(filter bench,$(SERVED_GOALS)),$(BENCH_PACKAGES))
 

@@ -16,7 +16,8 @@ $(PEER_RUNS): test-peers/%: tests/peers/test_%.py $(PROGRAM) $(BUILD)/ctrgen $(P
 	@$(TEST_ENVIRONMENT) CTRGEN="$(abspath $(BUILD))/ctrgen" \
 		$(PEERS)/$*/bin/python -m pytest $< $(PYTEST_FLAGS)
 
-test-peers/spark: has-java
+test-peers/spark test-peers/cluster: has-java
+$(PEERS)/cluster/has-packages: $(PEER_LISTS)/spark.txt
 
 has-java:
 	@command -v "$${JAVA_HOME:+$$JAVA_HOME/bin/}java" >/dev/null || { \
