@@ -4,7 +4,7 @@ BUILD_PACKAGES = gcc libc6-dev pkg-config zlib1g-dev libxxhash-dev
 OPTIONAL_PACKAGES = libisal-dev libsnappy-dev libzstd-dev
 TEST_PACKAGES = bats bsdutils gzip python3 python3-venv spin zstd
 LINT_PACKAGES = clang clang-format clang-tidy mandoc python3 python3-venv shellcheck
-BENCH_PACKAGES = isal python3 python3-venv time
+BENCH_PACKAGES = g++ isal libdmlc-dev python3 python3-venv time
 
 OTHER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
 

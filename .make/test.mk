@@ -80,9 +80,27 @@ coverage: $(VENV)/has-test-packages
 $(BUILD)/ctrgen: tests/bench/ctrgen.c $(BUILD)/compile-flags
 	$(COMPILE) $(LDFLAGS) -o $@ $<
 
-bench: $(PROGRAM) $(BUILD)/ctrgen $(VENV)/has-test-packages
-	$(PYTHON_ENVIRONMENT) $(VENV)/bin/python tests/bench/bench.py --ctrbatch $(PROGRAM) \
-		--ctrgen $(BUILD)/ctrgen --data $(BUILD)/bench $(BENCH_FLAGS)
+BENCH_PROGRAMS := $(BUILD)/bench-programs
+BENCH_READERS := $(patsubst tests/bench/%.cc,$(BENCH_PROGRAMS)/%,$(wildcard tests/bench/*.cc))
+
+# A reader that cannot be built is reported as not measured.
+$(BENCH_READERS): $(BENCH_PROGRAMS)/%: tests/bench/%.cc tests/bench/reader_main.h
+	@mkdir -p $(@D) && rm -f $@
+	-$(CXX) -std=c++17 -O3 -march=native -Wall -o $@ $< $(if $(filter dmlc_%,$*),-ldmlc -pthread)
+
+$(BENCH_PROGRAMS)/thread_times.so: tests/bench/thread_times.c $(BUILD)/compile-flags
+	@mkdir -p $(@D)
+	$(COMPILE) $(LDFLAGS) -shared -fPIC -o $@ $< -ldl
+
+$(VENV)/has-bench-packages: tests/bench/requirements.txt $(VENV)/has-test-packages
+	-$(call pip_install,$(VENV)) $< && touch $@
+
+bench: $(PROGRAM) $(BUILD)/ctrgen $(BENCH_READERS) $(BENCH_PROGRAMS)/thread_times.so \
+		$(VENV)/has-bench-packages
+	$(PYTHON_ENVIRONMENT) TORCH_PYTHON="$(abspath $(PEERS))/torch/bin/python" \
+		PADDLE_PYTHON="$(abspath $(PEERS))/paddle/bin/python" CORPUS="$(abspath $(CORPUS))" \
+		$(VENV)/bin/python tests/bench/bench.py --ctrbatch $(PROGRAM) --ctrgen $(BUILD)/ctrgen \
+		--data $(BUILD)/bench $(BENCH_FLAGS)
 
 # Wheels only: a missing one should fail at once, not start a long C++ build. Bytecode is made
 # later, of the few modules that are imported.

@@ -4,281 +4,149 @@ Exit status: 0 if every target is met, 1 if one is missed, 2 if something could 
 """
 
 import argparse
-import importlib.metadata
 import os
-import platform
-import statistics
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from contenders import MeasurementError, PythonPeer, Tool, peak_rss_mib
-from fitting import (
-    FitAndConvert,
-    FitPeer,
-    TorchRec,
-    are_same_folders,
-    measure_fit,
-    require_same_result,
-    scratch_beside,
-)
-from inputs import Input, InputCache, InputFile
+from contenders import MeasurementError, program_version
+from inputs import Input, InputCache, NoCorpus, Unavailable
+from machine import cpu_name, usable_cpus
+from measure import Bench, spill_size
+from publish import publish
+from results import Line, Result, Run, print_results
 from rows import (
-    CRITEO,
     DEFAULT_MEGABYTES,
     MEMORY_CASES,
-    MEMORY_ROWS,
-    SHUFFLE_ROWS,
-    SIZE_ROWS,
-    SPEED_ROWS,
-    SPILL_ROWS,
+    ROWS,
     MemoryRow,
+    Row,
+    SerialRow,
     ShuffleRow,
     SizeRow,
     SpeedRow,
     SpillRow,
+    StartRow,
 )
 
-SPEED_HEADINGS = ("row", "cores", "command", "MB/s", "beside", "its MB/s", "ratio", "target")
-SIZE_HEADINGS = ("row", "command", "output MB", "beside", "its MB", "ratio", "target")
-MEMORY_HEADINGS = ("row", "command", "case", "input MB", "peak RSS MiB", "target")
-SPILL_HEADINGS = ("row", "distinct ids", "--memory", "seconds", "peak RSS MiB", "target")
-SHUFFLE_HEADINGS = ("row", "input MB", "--memory", "spilled MB", "peak RSS MiB", "target")
-NO_MEMORY_LIMIT = "1000G"
+SKIPPED = "skipped"
 
 
-@dataclass(frozen=True)
-class Line:
-    cells: tuple[str, ...]
-    target: str = ""
-    is_met: bool = True
+def table_and_lines(bench: Bench, row: Row) -> tuple[str, Iterator[Line]]:
+    match row:
+        case SpeedRow():
+            return "speed", bench.measure_speed(row)
+        case StartRow():
+            return "start", bench.measure_start(row)
+        case SerialRow():
+            return "serial", bench.measure_serial(row)
+        case SizeRow():
+            return "size", bench.measure_size(row)
+        case MemoryRow():
+            return "memory", bench.measure_memory(row)
+        case ShuffleRow():
+            return "shuffle", bench.measure_shuffle(row)
+        case SpillRow():
+            return "spill", bench.measure_spill(row)
 
 
-@dataclass(frozen=True)
-class Bench:
-    ctrbatch: Path
-    inputs: InputCache
-    nrounds: int
-    cpus: list[int]
+def measure(bench: Bench, row: Row, run: Run) -> Result:
+    """A row that fails does not cost the others their figures."""
+    table, lines = table_and_lines(bench, row)
+    try:
+        return Result(table, row.name, run, list(lines))
+    except NoCorpus as reason:
+        why = f"{SKIPPED}: {reason}"
+    except Unavailable as reason:
+        why = f"not measured: {reason}"
+    except (OSError, subprocess.SubprocessError, MeasurementError) as error:
+        print(f"bench.py: {row.name}: {error}", file=sys.stderr)
+        why = "not measured: it failed"
+    return Result(table, row.name, run, [Line((row.name,), why, None)])
 
-    def pin(self, ncores: int) -> None:
-        """Children inherit this process's cores."""
-        os.sched_setaffinity(0, self.cpus[:ncores])
 
-    def load(self, wanted: Input) -> InputFile:
-        """Reads the input once, so that the first contender does not pay for the disk."""
-        source = self.inputs.get(wanted)
-        subprocess.run(["cat", *source.files], stdout=subprocess.DEVNULL, check=True)
-        return source
-
-    def measure_speed(self, row: SpeedRow) -> Iterator[Line]:
-        source = self.load(row.input)
-        self.pin(row.ncores)
-        peers = [rival.contender for rival in row.rivals]
-        for peer in peers:
-            if isinstance(row.subject, FitAndConvert) and isinstance(peer, FitPeer):
-                require_same_result(row.subject, peer, self.ctrbatch, source)
-        timers = [row.subject.seconds, *(peer.seconds for peer in peers)]
-        rounds = [
-            [seconds(self.ctrbatch, source) for seconds in timers] for _ in range(self.nrounds)
-        ]
-        own_speed, *rival_speeds = (
-            source.text_nbytes / 1e6 / statistics.median(seconds)
-            for seconds in zip(*rounds, strict=True)
-        )
-        own = (row.name, str(row.ncores), f"`{row.subject.name}`", f"{own_speed:,.0f}")
-        if not row.rivals:
-            yield Line((*own, "", "", ""))
-        for rival, speed in zip(row.rivals, rival_speeds, strict=True):
-            ratio = own_speed / speed
-            shown = f"{speed:,.{1 if speed < 20 else 0}f}"
-            cells = (*own, f"`{rival.contender.name}`", shown, f"{ratio:.2f}x")
-            if rival.min_ratio is None:
-                yield Line(cells)
-            else:
-                yield Line(cells, f"at least {rival.min_ratio:.3g}x", ratio >= rival.min_ratio)
-
-    def measure_size(self, row: SizeRow) -> Line:
-        source = self.load(row.input)
-        own_mb = row.subject.output_nbytes(self.ctrbatch, source) / 1e6
-        rival_mb = row.rival.output_nbytes(source) / 1e6
-        ratio = own_mb / rival_mb
-        own = (row.name, f"`{row.subject.name}`", f"{own_mb:,.1f}")
-        cells = (*own, f"`{row.rival.name}`", f"{rival_mb:,.1f}", f"{ratio:.3f}x")
-        return Line(cells, f"at most {row.max_ratio:g}x", ratio <= row.max_ratio)
-
-    def measure_memory(self, row: MemoryRow) -> Iterator[Line]:
-        self.pin(row.ncores)
+def prepare(bench: Bench, row: Row) -> None:
+    """Makes the row's large inputs and checks its peers."""
+    if isinstance(row, SpeedRow):
+        with suppress(NoCorpus):
+            bench.inputs.get(row.input)
+            for _, _, timer in bench.prepare_speed(row):
+                if isinstance(timer, Unavailable):
+                    print(f"bench.py: {row.name}: {timer}", file=sys.stderr)
+    elif isinstance(row, MemoryRow):
         for case in MEMORY_CASES:
-            source = self.load(Input(row.format, case.share))
-            mib = statistics.median(
-                peak_rss_mib(
-                    row.subject,
-                    self.ctrbatch,
-                    source,
-                    from_pipe=case.from_pipe,
-                    slow_consumer=case.slow_consumer,
-                )
-                for _ in range(self.nrounds)
-            )
-            megabytes = f"{source.text_nbytes / 1e6:,.0f}"
-            cells = (row.name, f"`{row.subject.name}`", case.name, megabytes, f"{mib:.1f}")
-            yield Line(cells, f"under {row.limit_mib:g} MiB", mib < row.limit_mib)
-
-    def measure_shuffle(self, row: ShuffleRow) -> Line:
-        source = self.load(CRITEO)
-        self.pin(row.subject.threads)
-        usages = [row.subject.usage(self.ctrbatch, source) for _ in range(self.nrounds)]
-        mib = statistics.median(usage.peak_rss_mib for usage in usages)
-        spilled_mb = statistics.median(usage.stored_nbytes for usage in usages) / 1e6
-        budget_mib = row.subject.budget_mib(source)
-        limit_mib = budget_mib + row.allowance_mib
-        sizes = (f"{source.text_nbytes / 1e6:,.0f}", f"{budget_mib}M", f"{spilled_mb:,.0f}")
-        return Line((row.name, *sizes, f"{mib:.1f}"), f"at most {limit_mib} MiB", mib <= limit_mib)
-
-    def measure_spill(self, row: SpillRow) -> Iterator[Line]:
-        scale = min(1, self.inputs.megabytes / DEFAULT_MEGABYTES)
-        nids, budget_mib = max(1, round(row.nids * scale)), max(1, round(row.budget_mib * scale))
-        # After each seven new ids, ctrgen repeats an earlier one.
-        source = self.load(Input("distinct", nrows=nids + nids // 7))
-        self.pin(row.ncores)
-
-        def fit(folder: Path, memory: str) -> tuple[tuple[str, ...], float]:
-            seconds, mib = measure_fit(self.ctrbatch, source, row.ncores, folder, memory)
-            return (row.name, f"{nids:,}", memory, f"{seconds:.1f}", f"{mib:,.1f}"), mib
-
-        with scratch_beside(source) as scratch:
-            limited, unlimited = Path(scratch, "limited"), Path(scratch, "unlimited")
-            cells, mib = fit(limited, f"{budget_mib}M")
-            limit_mib = budget_mib + row.allowance_mib
-            yield Line(cells, f"at most {limit_mib} MiB", mib <= limit_mib)
-            cells, _ = fit(unlimited, NO_MEMORY_LIMIT)
-            yield Line(cells, "the same folder", are_same_folders(limited, unlimited))
-
-
-def print_table(headings: tuple[str, ...], lines: Iterable[Line]) -> bool:
-    """Prints each line as soon as it is measured. True if every target was met."""
-    print(f"\n| {' | '.join(headings)} |\n|{'---|' * len(headings)}", flush=True)
-    all_met = True
-    for line in lines:
-        verdict = line.target and f"{line.target}: {'met' if line.is_met else '**missed**'}"
-        print(f"| {' | '.join((*line.cells, verdict))} |", flush=True)
-        all_met &= line.is_met
-    return all_met
-
-
-def usable_cpus() -> list[int]:
-    """One hardware thread of each core comes first, so that two CPUs are two cores if possible."""
-    cores: set[str] = set()
-    firsts: list[int] = []
-    siblings: list[int] = []
-    for cpu in sorted(os.sched_getaffinity(0)):
-        listing = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
-        core = listing.read_text() if listing.exists() else str(cpu)
-        (siblings if core in cores else firsts).append(cpu)
-        cores.add(core)
-    return firsts + siblings
-
-
-def cpu_name() -> str:
-    for line in Path("/proc/cpuinfo").read_text().splitlines():
-        if line.startswith("model name"):
-            return line.partition(":")[2].strip()
-    return platform.machine()
-
-
-def program_version(program: str) -> str:
-    output = subprocess.check_output([program, "--version"], text=True)
-    first_line = output.partition("\n")[0].strip()
-    name = Path(program).name
-    return first_line if name in first_line else f"{name} {first_line}"
-
-
-def versions(ctrbatch: Path, rows: list[SpeedRow]) -> list[str]:
-    found = [program_version(str(ctrbatch))]
-    for contender in (rival.contender for row in rows for rival in row.rivals):
-        if isinstance(contender, PythonPeer):
-            found.append(f"{contender.name} {importlib.metadata.version(contender.name)}")
-        elif isinstance(contender, FitPeer | TorchRec):
-            found.append(f"{contender.name} {contender.version()}")
-        elif isinstance(contender, Tool):
-            found.append(program_version(contender.name.split()[0]))
-    return list(dict.fromkeys(found))
+            bench.inputs.get(Input(row.format, case.share))
+    elif isinstance(row, SpillRow):
+        bench.inputs.get(spill_size(row, bench.inputs.megabytes)[-1])
 
 
 def parse_arguments() -> argparse.Namespace:
-    rows: list[SpeedRow | MemoryRow | SpillRow] = [*SPEED_ROWS, *MEMORY_ROWS, *SPILL_ROWS]
-    ncores = {row.name: row.ncores for row in rows}
+    names = list(dict.fromkeys(row.name for row in ROWS))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ctrbatch", type=Path, required=True, help="the program to measure")
     parser.add_argument("--ctrgen", type=Path, required=True, help="the generator of inputs")
     parser.add_argument("--data", type=Path, required=True, help="where inputs are kept")
     parser.add_argument(
+        "--programs", type=Path, help="the compiled peers (bench-programs, beside ctrgen)"
+    )
+    parser.add_argument(
         "--megabytes", type=float, default=DEFAULT_MEGABYTES, help="of each input (%(default)s)"
     )
     parser.add_argument("--rounds", type=int, default=5, help="runs for each median (5)")
-    parser.add_argument("rows", nargs="*", metavar="ROW_NAME", help=f"of: {', '.join(ncores)}")
+    parser.add_argument("--prepare", action="store_true", help="only make inputs and check peers")
+    parser.add_argument(
+        "--publish", action="store_true", help="update results.json, speed.svg and README.md"
+    )
+    parser.add_argument(
+        "rows", nargs="*", metavar="ROW", help=f"a name or a glob, of: {', '.join(names)}"
+    )
     arguments = parser.parse_intermixed_args()
-    needs_torch = {
-        row.name
-        for row in SPEED_ROWS
-        for rival in row.rivals
-        if isinstance(rival.contender, TorchRec)
-    }
-    unable = set() if os.environ.get("TORCH_PYTHON") else needs_torch
-    arguments.rows = arguments.rows or [name for name in ncores if name not in unable]
     if arguments.megabytes <= 0 or arguments.rounds <= 0:
         parser.error("--megabytes and --rounds must be above 0")
-    for name in arguments.rows:
-        if name not in ncores:
-            parser.error(f"no row is named {name}; the rows are: {', '.join(ncores)}")
-        if name in unable:
-            parser.error(f"row {name} needs TORCH_PYTHON, the path of a Python that has torchrec")
-        if ncores[name] > len(usable_cpus()):
-            parser.error(f"row {name} needs {ncores[name]} CPUs; name the rows to run")
+    patterns = arguments.rows or ["*"]
+    for pattern in patterns:
+        if not any(fnmatchcase(name, pattern) for name in names):
+            parser.error(f"no row is named {pattern}; the rows are: {', '.join(names)}")
+    arguments.rows = [row for row in ROWS if any(fnmatchcase(row.name, p) for p in patterns)]
+    for row in arguments.rows:
+        if getattr(row, "ncores", 1) > len(usable_cpus()):
+            parser.error(f"row {row.name} needs {row.ncores} CPUs; name the rows to run")
     return arguments
 
 
-def run(arguments: argparse.Namespace) -> bool:
-    inputs = InputCache(arguments.ctrgen.absolute(), arguments.data, arguments.megabytes)
-    bench = Bench(arguments.ctrbatch.absolute(), inputs, arguments.rounds, usable_cpus())
-    speed_rows = [row for row in SPEED_ROWS if row.name in arguments.rows]
-    size_rows = [row for row in SIZE_ROWS if row.name in arguments.rows]
-    memory_rows = [row for row in MEMORY_ROWS if row.name in arguments.rows]
-    shuffle_rows = [row for row in SHUFFLE_ROWS if row.name in arguments.rows]
-    spill_rows = [row for row in SPILL_ROWS if row.name in arguments.rows]
+def run(arguments: argparse.Namespace) -> int:
+    ctrbatch, ctrgen = arguments.ctrbatch.absolute(), arguments.ctrgen.absolute()
+    programs = (arguments.programs or ctrgen.with_name("bench-programs")).absolute()
+    corpus = Path(os.environ["CORPUS"]) if os.environ.get("CORPUS") else None
+    inputs = InputCache(ctrgen, arguments.data, arguments.megabytes, corpus)
+    bench = Bench(ctrbatch, programs, inputs, arguments.rounds, usable_cpus())
+    if arguments.prepare:
+        for row in arguments.rows:
+            prepare(bench, row)
+        return 0
 
-    print(f"- CPU: {cpu_name()}, {len(bench.cpus)} available")
-    print(f"- Versions: {'; '.join(versions(bench.ctrbatch, speed_rows))}")
-    print(f"- Inputs of {inputs.megabytes:g} MB; medians of {bench.nrounds} interleaved rounds")
-    all_met = True
-    if speed_rows:
-        lines = (line for row in speed_rows for line in bench.measure_speed(row))
-        all_met &= print_table(SPEED_HEADINGS, lines)
-    if size_rows:
-        all_met &= print_table(SIZE_HEADINGS, map(bench.measure_size, size_rows))
-    if memory_rows:
-        lines = (line for row in memory_rows for line in bench.measure_memory(row))
-        all_met &= print_table(MEMORY_HEADINGS, lines)
-    if shuffle_rows:
-        all_met &= print_table(SHUFFLE_HEADINGS, map(bench.measure_shuffle, shuffle_rows))
-    if spill_rows:
-        lines = (line for row in spill_rows for line in bench.measure_spill(row))
-        all_met &= print_table(SPILL_HEADINGS, lines)
-    return all_met
+    version = program_version(str(ctrbatch))
+    conditions = Run(cpu_name(), len(bench.cpus), version, inputs.megabytes, bench.nrounds)
+
+    def results() -> Iterator[Result]:
+        for row in arguments.rows:
+            result = measure(bench, row, conditions)
+            if arguments.publish:
+                publish(result)
+            yield result
+
+    lines = [line for result in print_results(results()) for line in result.lines]
+    verdicts = {line.is_met for line in lines if not line.target.startswith(SKIPPED)}
+    return 2 if None in verdicts else int(False in verdicts)
 
 
 def main() -> int:
     try:
-        return 0 if run(parse_arguments()) else 1
-    except (
-        OSError,
-        subprocess.SubprocessError,
-        MeasurementError,
-        importlib.metadata.PackageNotFoundError,
-    ) as error:
+        return run(parse_arguments())
+    except (OSError, subprocess.SubprocessError, MeasurementError, Unavailable) as error:
         print(f"bench.py: {error}", file=sys.stderr)
         return 2
 

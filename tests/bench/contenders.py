@@ -1,6 +1,8 @@
 """The programs that the benchmark runs, and how one run of each is measured."""
 
+import importlib.metadata
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -9,14 +11,38 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from inputs import InputFile
+from inputs import InputFile, Unavailable
 
 SLOW_CONSUMER_STALL_SECONDS = 1.0
 SLOW_CONSUMER_BYTES_PER_SECOND = 100e6
+MEMORY_FOLDER = "/dev/shm"
 
 
 class MeasurementError(Exception):
     pass
+
+
+def program_version(program: str) -> str:
+    if not shutil.which(program):
+        raise Unavailable(f"{program} is not installed")
+    output = subprocess.check_output([program, "--version"], text=True)
+    first_line = output.partition("\n")[0].strip()
+    name = Path(program).name
+    return first_line if name in first_line else f"{name} {first_line}"
+
+
+def package_version(package: str, python: str = sys.executable) -> str:
+    if python == sys.executable:
+        try:
+            return f"{package} {importlib.metadata.version(package)}"
+        except importlib.metadata.PackageNotFoundError:
+            pass
+    elif shutil.which(python):
+        program = f"import importlib.metadata as m; print(m.version('{package}'))"
+        answer = subprocess.run([python, "-c", program], capture_output=True, check=False)
+        if not answer.returncode:
+            return f"{package} {answer.stdout.decode().strip()}"
+    raise Unavailable(f"{package} is not installed")
 
 
 def time_command(
@@ -82,6 +108,28 @@ class PythonPeer:
         with tempfile.NamedTemporaryFile() as target:
             self.convert(source, target.name)
             return Path(target.name).stat().st_size
+
+
+@dataclass(frozen=True)
+class IntoMemory:
+    threads: int
+
+    @property
+    def name(self) -> str:
+        return Ctrbatch(self.threads, ("-o", f"{MEMORY_FOLDER}/FILE")).name
+
+    def seconds(self, ctrbatch: Path, source: InputFile) -> float:
+        with tempfile.TemporaryDirectory(dir=MEMORY_FOLDER) as folder:
+            return Ctrbatch(self.threads, ("-o", f"{folder}/out.arrow")).seconds(ctrbatch, source)
+
+
+@dataclass(frozen=True)
+class PyarrowHalves:
+    name: str = "pyarrow, two processes"
+
+    def seconds(self, ctrbatch: Path, source: InputFile) -> float:
+        with tempfile.TemporaryDirectory(dir=MEMORY_FOLDER) as folder:
+            return PythonPeer("pyarrow-halves").convert(source, f"{folder}/out.arrow")
 
 
 def consume_slowly(descriptor: int) -> None:

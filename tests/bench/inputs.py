@@ -10,6 +10,14 @@ from pathlib import Path
 SAMPLE_ROWS = 2000
 
 
+class Unavailable(Exception):
+    """Says which peer or input this machine lacks."""
+
+
+class NoCorpus(Unavailable):
+    """Unlike the rest, real logs are optional."""
+
+
 @dataclass(frozen=True)
 class Input:
     format: str  # as ctrgen names it
@@ -17,6 +25,8 @@ class Input:
     gzipped: bool = False
     nrows: int | None = None  # in place of a share
     nfiles: int = 1  # above 1, a folder of gzip files that share the rows
+    options: tuple[str, ...] = ()  # of ctrgen
+    real: str = ""  # a file in the corpus, repeated to size in place of ctrgen's text
 
 
 @dataclass(frozen=True)
@@ -35,10 +45,11 @@ class InputCache:
     ctrgen: Path
     folder: Path
     megabytes: float
+    corpus: Path | None = None
 
     def get(self, wanted: Input) -> InputFile:
         if not wanted.gzipped:
-            path = self._generate(wanted)
+            path = self._repeat(wanted) if wanted.real else self._generate(wanted)
             return InputFile(wanted.format, path, path.stat().st_size)
         plain = self.get(replace(wanted, gzipped=False))
         if wanted.nfiles > 1:
@@ -46,7 +57,7 @@ class InputCache:
         return replace(plain, path=_compress(plain.path))
 
     def _generate(self, wanted: Input) -> Path:
-        command = [str(self.ctrgen), wanted.format]
+        command = [str(self.ctrgen), *wanted.options, wanted.format]
         sample = subprocess.check_output([*command, str(SAMPLE_ROWS)])
         nbytes = self.megabytes * 1e6 * wanted.share
         nrows = wanted.nrows or max(1, round(nbytes / len(sample) * SAMPLE_ROWS))
@@ -58,6 +69,24 @@ class InputCache:
             partial = path.with_suffix(".partial")
             with partial.open("wb") as sink:
                 subprocess.run([*command, str(nrows)], stdout=sink, check=True)
+            partial.replace(path)
+        return path
+
+    def _repeat(self, wanted: Input) -> Path:
+        original = next(self.corpus.rglob(wanted.real), None) if self.corpus else None
+        if not original:
+            raise NoCorpus(f"needs a CORPUS that holds {wanted.real}")
+        lines = [line + b"\n" for line in original.read_bytes().splitlines()]
+        header = lines.pop(0) if wanted.format == "csv" else b""
+        body = b"".join(lines)
+        ncopies = max(1, round(self.megabytes * 1e6 * wanted.share / len(body)))
+        digest = hashlib.sha256(header + body).hexdigest()[:8]
+        path = self.folder / f"{original.stem}-x{ncopies}-{digest}.txt"
+        if not path.exists():
+            self.folder.mkdir(parents=True, exist_ok=True)
+            partial = path.with_suffix(".partial")
+            with partial.open("wb") as sink:
+                sink.writelines([header, *[body] * ncopies])
             partial.replace(path)
         return path
 

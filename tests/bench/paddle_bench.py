@@ -2,6 +2,7 @@
 
 ctrbatch's time includes its start. The generator's runs from its first batch, after its imports.
 `cat` of text converted beforehand shows how fast Paddle itself can go. Speeds are of the slot text.
+The generator is so slow that it gets only the start of the input.
 
 Exit status: 0 if the target is met, 1 if it is missed, 2 if something could not be measured.
 """
@@ -23,9 +24,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from bench import SPEED_HEADINGS, Line, cpu_name, print_table, program_version, usable_cpus
-from contenders import MeasurementError
+from contenders import MeasurementError, program_version
 from inputs import Input, InputCache
+from machine import cpu_name, usable_cpus
+from publish import publish
+from results import Line, Ratio, Result, Run, print_results
 
 # Paddle 3 leaves the LoD offsets out of its batches unless this is set before the import.
 os.environ["FLAGS_enable_pir_api"] = "0"  # noqa: SIM112
@@ -43,6 +46,7 @@ BATCH_SIZE = 1000
 CHECKED_ROWS = 3 * BATCH_SIZE
 NCORES = 2
 MIN_RATIO = 5
+GENERATOR_SHARE = 0.1
 AS_GENERATOR = "--as-generator"
 
 
@@ -114,25 +118,29 @@ def measure(ctrbatch: Path, log: Path, nrounds: int, folder: Path) -> Iterator[L
     ceiling = Feed("cat", "cat")
 
     head, converted = folder / "head.txt", folder / "converted.txt"
-    with log.open("rb") as lines:
-        head.write_bytes(b"".join(islice(lines, CHECKED_ROWS)))
+    start, nstart_rows = folder / "start.txt", max(CHECKED_ROWS, round(nrows * GENERATOR_SHARE))
+    for path, count in (head, CHECKED_ROWS), (start, nstart_rows):
+        with log.open("rb") as lines:
+            path.write_bytes(b"".join(islice(lines, count)))
     if loaded_values(own, head) != loaded_values(generator, head):
         raise MeasurementError("ctrbatch and the generator give Paddle different tensors")
     subprocess.run([*convert, str(log), "-o", str(converted)], check=True)
 
-    runs = [(own, log), (generator, log), (ceiling, converted)]
-    rounds = [[rows_per_second(*run, nrows) for run in runs] for _ in range(nrounds)]
+    runs = [(own, log, nrows), (generator, start, nstart_rows), (ceiling, converted, nrows)]
+    rounds = [[rows_per_second(*run) for run in runs] for _ in range(nrounds)]
     row_megabytes = log.stat().st_size / 1e6 / nrows
     own_speed, generator_speed, ceiling_speed = (
         row_megabytes * statistics.median(rates) for rates in zip(*rounds, strict=True)
     )
 
-    def cells(rival: Feed, speed: float) -> tuple[str, ...]:
+    def cells(rival: Feed, speed: float, note: str = "") -> tuple[str, ...]:
         ours = ("paddle", str(NCORES), f"`{own.name}`", f"{own_speed:,.0f}")
-        return (*ours, f"`{rival.name}`", f"{speed:,.1f}", f"{own_speed / speed:.2f}x")
+        return (*ours, f"`{rival.name}`{note}", f"{speed:,.1f}", f"{own_speed / speed:.2f}x")
 
     is_met = own_speed >= MIN_RATIO * generator_speed
-    yield Line(cells(generator, generator_speed), f"at least {MIN_RATIO}x", is_met)
+    shown = cells(generator, generator_speed, f", on {row_megabytes * nstart_rows:,.0f} MB")
+    ratio = Ratio(generator.name, round(own_speed / generator_speed, 2), round(own_speed))
+    yield Line(shown, f"at least {MIN_RATIO}x", is_met, f"paddlepaddle {paddle.__version__}", ratio)
     yield Line(cells(ceiling, ceiling_speed))
 
 
@@ -143,6 +151,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--data", type=Path, required=True, help="where inputs are kept")
     parser.add_argument("--megabytes", type=float, default=100, help="of the input (100)")
     parser.add_argument("--rounds", type=int, default=5, help="runs for each median (5)")
+    parser.add_argument("--publish", action="store_true", help="as that of bench.py")
     arguments = parser.parse_args()
     if arguments.megabytes <= 0 or arguments.rounds <= 0:
         parser.error("--megabytes and --rounds must be above 0")
@@ -155,13 +164,17 @@ def run(arguments: argparse.Namespace) -> bool:
     ctrbatch = arguments.ctrbatch.absolute()
     inputs = InputCache(arguments.ctrgen.absolute(), arguments.data, arguments.megabytes)
     log = inputs.get(Input("slot")).path
-    print(f"- CPU: {cpu_name()}, {len(usable_cpus())} available")
-    print(f"- Versions: {program_version(str(ctrbatch))}; paddlepaddle {paddle.__version__}")
-    print(f"- Input of {inputs.megabytes:g} MB; medians of {arguments.rounds} interleaved rounds")
+    version = program_version(str(ctrbatch))
+    conditions = Run(cpu_name(), len(usable_cpus()), version, inputs.megabytes, arguments.rounds)
     os.sched_setaffinity(0, usable_cpus()[:NCORES])
     paddle.enable_static()
     with tempfile.TemporaryDirectory(dir=arguments.data) as folder:
-        return print_table(SPEED_HEADINGS, measure(ctrbatch, log, arguments.rounds, Path(folder)))
+        lines = list(measure(ctrbatch, log, arguments.rounds, Path(folder)))
+    result = Result("speed", "paddle", conditions, lines)
+    print_results([result])
+    if arguments.publish:
+        publish(result)
+    return all(line.is_met for line in lines)
 
 
 def main() -> int:

@@ -2,16 +2,18 @@
 
 Run as `peers.py PEER FORMAT INPUT OUTPUT [PARQUET_CODEC]`. It prints the seconds that the
 conversion took, which leaves out start-up, imports and a warm-up on the file's first lines.
+The peer `pyarrow-halves` is two processes, which write OUTPUT and OUTPUT.2.
 """
 
 import binascii
 import itertools
+import multiprocessing
 import os
 import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -53,9 +55,12 @@ PYARROW_BLOCK_BYTES = 2 << 20  # the fastest of the powers of two from 512 KiB t
 DUCKDB_BATCH_ROWS = 1 << 16
 POLARS_LEVELS = {"zstd": 1}  # as ctrbatch; no larger a file than at its default
 WARM_UP_LINES = 1000
+SECOND_HALF = ".2"
 
 
-def convert_with_pyarrow(layout: Layout, source: str, target: str) -> None:
+def convert_with_pyarrow(
+    layout: Layout, source: str, target: str, span: slice = slice(None)
+) -> None:
     import numpy as np
     import pyarrow as pa  # type: ignore[import-untyped, unused-ignore]
     from pyarrow import csv
@@ -79,7 +84,7 @@ def convert_with_pyarrow(layout: Layout, source: str, target: str) -> None:
 
     pa.set_cpu_count(1)
     reader = csv.open_csv(
-        pa.memory_map(source),
+        pa.BufferReader(pa.memory_map(source).read_buffer()[span]),
         csv.ReadOptions(
             use_threads=False,
             block_size=PYARROW_BLOCK_BYTES,
@@ -97,6 +102,22 @@ def convert_with_pyarrow(layout: Layout, source: str, target: str) -> None:
                 for column, kind in zip(batch.columns, layout.types.values(), strict=True)
             ]
             writer.write_batch(pa.record_batch(columns, schema=schema))
+
+
+def convert_halves_with_pyarrow(layout: Layout, source: str, target: str) -> None:
+    """The second process is forked, so that neither pays for imports."""
+    import numpy  # noqa: F401
+    import pyarrow.csv  # noqa: F401
+
+    with open(source, "rb") as file:
+        middle = file.seek(os.path.getsize(source) // 2) + len(file.readline())
+    rest = (replace(layout, has_header=False), source, target + SECOND_HALF, slice(middle, None))
+    second = multiprocessing.get_context("fork").Process(target=convert_with_pyarrow, args=rest)
+    second.start()
+    convert_with_pyarrow(layout, source, target, slice(middle))
+    second.join()
+    if second.exitcode:
+        sys.exit(f"pyarrow failed on the second half of {source}")
 
 
 def scan_with_polars(layout: Layout, source: str) -> Any:
@@ -152,6 +173,7 @@ def convert_with_duckdb(layout: Layout, source: str, target: str) -> None:
 Converter = Callable[[Layout, str, str], None]
 CONVERTERS: dict[str, Converter] = {
     "pyarrow": convert_with_pyarrow,
+    "pyarrow-halves": convert_halves_with_pyarrow,
     "polars": convert_with_polars,
     "duckdb": convert_with_duckdb,
 }
@@ -169,6 +191,10 @@ def read_back(path: Path) -> dict[str, list[int]]:
     else:
         opener = pa.ipc.open_file if content.startswith(b"ARROW1") else pa.ipc.open_stream
         columns = opener(content).read_all().to_pydict()
+    second_half = path.with_name(path.name + SECOND_HALF)
+    if second_half.exists():
+        for name, values in read_back(second_half).items():
+            columns[name] += values
     return {name: [value or 0 for value in values] for name, values in columns.items()}
 
 

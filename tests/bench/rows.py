@@ -2,27 +2,35 @@
 
 from dataclasses import dataclass
 
-from contenders import Ctrbatch, PythonPeer, Tool
+from contenders import Ctrbatch, IntoMemory, PyarrowHalves, PythonPeer, Tool
 from fitting import FitAndConvert, FitPeer, TorchRec
 from inputs import Input
 from ordering import PerFile, Shuffle, ToolIntoFile
+from readers import NativeReader, PythonReader, Reader
 
 DEFAULT_MEGABYTES = 300
+FLAT = 0.8  # the least speed, beside the small case, that counts as a flat time per byte
+
+Peer = Ctrbatch | Tool | PythonPeer | PyarrowHalves | Reader | FitPeer | TorchRec
 
 
 @dataclass(frozen=True)
 class Rival:
-    contender: Ctrbatch | Tool | PythonPeer | FitPeer | TorchRec
+    contender: Peer
     min_ratio: float | None = None  # the subject's speed over the rival's; None sets no target
+    share: float | None = None  # of --megabytes, where a slow rival gets less than the subject
+    input: Input | None = None  # in place of the row's
+    note: str = ""  # says what differs in that input
 
 
 @dataclass(frozen=True)
 class SpeedRow:
     name: str
     input: Input
-    subject: Ctrbatch | FitAndConvert | Shuffle | PerFile
+    subject: Ctrbatch | IntoMemory | FitAndConvert | Shuffle | PerFile
     rivals: tuple[Rival, ...] = ()
     ncores: int = 1
+    max_rounds: int | None = None  # for slow rivals that need the whole input
 
 
 @dataclass(frozen=True)
@@ -49,6 +57,7 @@ class MemoryCase:
     share: float = 1.0  # of --megabytes
     from_pipe: bool = False
     slow_consumer: bool = False
+    max_rounds: int | None = None
 
 
 @dataclass(frozen=True)
@@ -69,12 +78,84 @@ class ShuffleRow:
     allowance_mib: int = 48  # of peak RSS above the budget
 
 
+@dataclass(frozen=True)
+class StartRow:
+    name: str
+    formats: tuple[str, ...]
+    nlines: int
+    limit_ms: float
+
+
+@dataclass(frozen=True)
+class SerialRow:
+    name: str
+    formats: tuple[str, ...]
+    limit_share: float
+    ncores: int = 2
+
+
 CRITEO = Input("criteo")
 LARGE_GZIPS = Input("criteo", gzipped=True, nfiles=4)
 SMALL_GZIPS = Input("criteo", gzipped=True, nfiles=200)
 BARE_INFLATE = Rival(Tool("igzip -d -c"), min_ratio=1.4)
 PYARROW, POLARS, DUCKDB = PythonPeer("pyarrow"), PythonPeer("polars"), PythonPeer("duckdb")
 FIT_RIVALS = (Rival(FitPeer("polars"), min_ratio=4), Rival(FitPeer("duckdb"), min_ratio=4))
+
+WC = Rival(Tool("wc -l"))
+SPLIT_READER = NativeReader("our CTRReader-style C++", "split_reader")
+STRTOULL = NativeReader("our strtoull loop", "strtoull_reader")
+DMLC = NativeReader("dmlc-core", "dmlc_reader", "libdmlc-dev")
+SLOT_READER = PythonReader("our PaddleRec-style Python", "slot_reader.py", "numpy")
+PADDLE = PythonReader("Paddle's QueueDataset", "paddle_reader.py", "paddlepaddle", "PADDLE_PYTHON")
+VW = PythonReader("vw --noop", "vw_reader.py", "vowpal-wabbit-next")
+
+# The first rival of each is the fastest.
+FORMAT_RIVALS = {
+    "criteo": (Rival(PYARROW, 10), Rival(POLARS, 10), Rival(DUCKDB, 10, share=1 / 3)),
+    "csv": (Rival(PYARROW, 3.5), Rival(POLARS, 3.5), Rival(DUCKDB, 3.5, share=1 / 3)),
+    "svm": (Rival(SPLIT_READER, 50, share=1 / 9),),
+    "slot": (Rival(SLOT_READER, 40, share=0.05),),
+    "multislot": (Rival(STRTOULL, 3.5, share=1 / 3), Rival(PADDLE, 3.5, share=1 / 9)),
+    "libsvm": (Rival(DMLC, 3),),
+    "libffm": (Rival(DMLC, 3),),
+    "vw": (Rival(VW, 3, share=1 / 3),),
+}
+
+REAL_FILES = {
+    "criteo": "criteo_kaggle.tsv",
+    "csv": "avazu.csv",
+    "slot": "criteo_slot_feasign_80.txt",
+    "multislot": "multislot_criteo_80_derived.txt",
+    "libsvm": "agaricus_train.libsvm",
+    "libffm": "criteo_small.ffm",
+    "vw": "vw_ctr_outbrain.vw",
+}
+
+
+def confirming_row(name: str, source: Input, *others: Rival) -> SpeedRow:
+    """A format's row again on other text: beside its fastest rival, and with no target."""
+    fastest = FORMAT_RIVALS[source.format][0]
+    rival = Rival(fastest.contender, share=(fastest.share or 1) / 3)
+    return SpeedRow(name, source, Ctrbatch(), (rival, *others))
+
+
+CONFIRMING_ROWS = (
+    *(confirming_row(f"real-{name}", Input(name, real=file)) for name, file in REAL_FILES.items()),
+    SpeedRow(
+        "real-svm",
+        Input("svm", real="slot_dnn_300slots_10.txt"),
+        Ctrbatch(),
+        (Rival(Ctrbatch(), input=Input("svm"), note="generated"),),
+    ),
+    *(
+        confirming_row(
+            f"unordered-{name}",
+            Input(name, options=("--shuffle",)),
+            Rival(Ctrbatch(), input=Input(name), note="in order"),
+        )
+        for name in ("svm", "slot", "libsvm", "libffm", "vw")
+    ),
+)
 
 SIZE_ROWS = tuple(
     SizeRow(
@@ -90,43 +171,50 @@ SIZE_ROWS = tuple(
 SHUFFLE_ROWS = (ShuffleRow("shuffle", Shuffle()), ShuffleRow("shuffle-threads", Shuffle(threads=2)))
 
 SPEED_ROWS = (
+    *(
+        SpeedRow(name, Input(name), Ctrbatch(), (*rivals, WC))
+        for name, rivals in FORMAT_RIVALS.items()
+    ),
+    SpeedRow("into-memory", CRITEO, IntoMemory(threads=2), (Rival(PyarrowHalves(), 4),), ncores=2),
     SpeedRow(
-        "criteo",
+        "portable",
         CRITEO,
-        Ctrbatch(),
-        (Rival(PYARROW, min_ratio=5), Rival(POLARS), Rival(DUCKDB), Rival(Tool("wc -l"))),
+        Ctrbatch(environment={"CTRBATCH_ISA": "portable"}),
+        (Rival(PYARROW, 3),),
     ),
-    SpeedRow(
-        "portable", CRITEO, Ctrbatch(environment={"CTRBATCH_ISA": "portable"}), (Rival(PYARROW),)
-    ),
-    SpeedRow("csv", Input("csv"), Ctrbatch(), (Rival(PYARROW), Rival(POLARS))),
-    SpeedRow("svm", Input("svm"), Ctrbatch()),
-    SpeedRow("slot", Input("slot"), Ctrbatch()),
-    SpeedRow("multislot", Input("multislot"), Ctrbatch()),
-    SpeedRow("libsvm", Input("libsvm"), Ctrbatch()),
-    SpeedRow("libffm", Input("libffm"), Ctrbatch()),
     SpeedRow(
         "gzip",
         Input("criteo", gzipped=True),
         Ctrbatch(threads=2),
-        (Rival(Tool("igzip -d -c")),),
+        (Rival(Tool("igzip -d -c"), 0.9),),
         ncores=2,
     ),
-    SpeedRow("threads", CRITEO, Ctrbatch(threads=2), (Rival(Ctrbatch(threads=1)),), ncores=2),
+    SpeedRow("threads", CRITEO, Ctrbatch(threads=2), (Rival(Ctrbatch(threads=1), 1.7),), ncores=2),
     SpeedRow(
         "small-batches",
         CRITEO,
         Ctrbatch(options=("-b", "32")),
-        (Rival(Ctrbatch(options=("-b", "4096"))),),
+        (Rival(Ctrbatch(options=("-b", "4096")), 0.5),),
     ),
-    *(SpeedRow(row.name, CRITEO, row.subject, (Rival(row.rival, 3),)) for row in SIZE_ROWS),
-    SpeedRow("fit", CRITEO, FitAndConvert(), FIT_RIVALS),
-    SpeedRow("fit-threads", CRITEO, FitAndConvert(threads=2), FIT_RIVALS, ncores=2),
+    SpeedRow("flat-size", Input("criteo", share=10), Ctrbatch(), (Rival(Ctrbatch(), FLAT, 0.1),)),
+    SpeedRow(
+        "1000-slots",
+        Input("svm", options=("--slots", "1000")),
+        Ctrbatch(),
+        (Rival(Ctrbatch(), FLAT, input=Input("svm", options=("--slots", "10")), note="10 slots"),),
+    ),
+    *(
+        SpeedRow(row.name, CRITEO, row.subject, (Rival(row.rival, 3, share=1 / 3),))
+        for row in SIZE_ROWS
+    ),
+    SpeedRow("fit", CRITEO, FitAndConvert(), FIT_RIVALS, max_rounds=3),
+    SpeedRow("fit-threads", CRITEO, FitAndConvert(threads=2), FIT_RIVALS, ncores=2, max_rounds=3),
     SpeedRow(
         "fit-torchrec",
         Input("criteo", share=0.2),
         FitAndConvert(writes_npy=True),
         (Rival(TorchRec(), min_ratio=50),),
+        max_rounds=3,
     ),
     SpeedRow("stats", CRITEO, Ctrbatch(verb="stats"), (Rival(Ctrbatch(), min_ratio=1 / 3),)),
     *(
@@ -155,7 +243,12 @@ SPEED_ROWS = (
     ),
     SpeedRow("read-ahead", SMALL_GZIPS, Ctrbatch(threads=2), (BARE_INFLATE,), ncores=2),
     SpeedRow("rank", CRITEO, Ctrbatch(options=("--rank", "0/8")), (Rival(Ctrbatch()),)),
+    *CONFIRMING_ROWS,
 )
+
+START_ROWS = (StartRow("ten-lines", ("criteo", "csv", "svm"), nlines=10, limit_ms=5),)
+
+SERIAL_ROWS = (SerialRow("serial", ("criteo", "csv", "svm"), limit_share=0.1),)
 
 SPILL_ROWS = (SpillRow("fit-memory", nids=50_000_000, budget_mib=512, allowance_mib=64),)
 
@@ -169,5 +262,16 @@ MEMORY_CASES = (
     MemoryCase("file", share=0.25),
     MemoryCase("file"),
     MemoryCase("from a pipe", from_pipe=True),
-    MemoryCase("slow consumer", slow_consumer=True),
+    MemoryCase("slow consumer", slow_consumer=True, max_rounds=3),
+)
+
+Row = SpeedRow | StartRow | SerialRow | SizeRow | MemoryRow | ShuffleRow | SpillRow
+ROWS: tuple[Row, ...] = (
+    *SPEED_ROWS,
+    *START_ROWS,
+    *SERIAL_ROWS,
+    *SIZE_ROWS,
+    *MEMORY_ROWS,
+    *SHUFFLE_ROWS,
+    *SPILL_ROWS,
 )
