@@ -17,6 +17,12 @@
         (code) = (call) < 0 ? errno : 0; \
     } while ((code) == EINTR)
 
+/* A FUSE mount may put a call off, and a file cannot be polled. */
+#define PERSIST_ON_FILE(code, call) \
+    do {                            \
+        PERSIST(code, call);        \
+    } while ((code) == EAGAIN)
+
 int write_inspect(const char *path, bool follow, struct stat *about)
 {
     int code;
@@ -41,10 +47,12 @@ int write_read_link(const char *path, struct buffer *target)
 int write_real_path(const char *path, struct buffer *real)
 {
     char *room = buffer_reserve(real, PATH_MAX);
-    if (!room || !realpath(path, room))
-        return room ? errno : ENOMEM;
-    real->nbytes += strlen(room);
-    return 0;
+    if (!room)
+        return ENOMEM;
+    int code;
+    PERSIST(code, realpath(path, room) ? 0 : -1);
+    real->nbytes += code ? 0 : strlen(room);
+    return code;
 }
 
 int write_check_folder(const char *path)
@@ -103,12 +111,14 @@ int write_create_nameless(const char *folder, int *descriptor)
     int code = open_path(folder, O_RDWR | O_TMPFILE | O_EXCL, S_IRUSR | S_IWUSR, descriptor);
     if (code != EOPNOTSUPP && code != EISDIR)
         return code;
-    if ((size_t)snprintf(path, sizeof path, "%s/.ctrbatch-XXXXXX", folder) >= sizeof path)
-        return ENAMETOOLONG;
-    if ((*descriptor = mkostemp(path, O_CLOEXEC)) < 0)
-        return errno;
-    write_remove(path);
-    return 0;
+    do {
+        if ((size_t)snprintf(path, sizeof path, "%s/.ctrbatch-XXXXXX", folder) >= sizeof path)
+            return ENAMETOOLONG;
+        code = (*descriptor = mkostemp(path, O_CLOEXEC)) < 0 ? errno : 0;
+    } while (code == EINTR);
+    if (!code)
+        write_remove(path);
+    return code;
 }
 
 int write_make_folder(const char *path)
@@ -199,8 +209,8 @@ int write_at(int descriptor, uint64_t place, const void *bytes, size_t nbytes)
     for (size_t done_nbytes = 0; done_nbytes < nbytes;) {
         int code;
         ssize_t count;
-        PERSIST(code, count = pwrite(descriptor, (const char *)bytes + done_nbytes,
-                                     nbytes - done_nbytes, (off_t)(place + done_nbytes)));
+        PERSIST_ON_FILE(code, count = pwrite(descriptor, (const char *)bytes + done_nbytes,
+                                             nbytes - done_nbytes, (off_t)(place + done_nbytes)));
         if (count <= 0)
             return code ? code : ENOSPC;
         done_nbytes += (size_t)count;
@@ -213,8 +223,8 @@ int write_read_back(int descriptor, uint64_t place, void *bytes, size_t nbytes)
     for (size_t done_nbytes = 0; done_nbytes < nbytes;) {
         int code;
         ssize_t count;
-        PERSIST(code, count = pread(descriptor, (char *)bytes + done_nbytes, nbytes - done_nbytes,
-                                    (off_t)(place + done_nbytes)));
+        PERSIST_ON_FILE(code, count = pread(descriptor, (char *)bytes + done_nbytes,
+                                            nbytes - done_nbytes, (off_t)(place + done_nbytes)));
         if (count <= 0)
             return code ? code : EIO; /* another program has cut the file */
         done_nbytes += (size_t)count;
@@ -335,16 +345,24 @@ int write_exchange(const char *first, const char *second)
     return code;
 }
 
+static void remove_files_in(const char *path)
+{
+    DIR *folder;
+    const struct dirent *entry;
+    int code;
+    PERSIST(code, (folder = opendir(path)) ? 0 : -1);
+    if (!folder)
+        return;
+    while (errno = 0, (entry = readdir(folder)) || errno == EINTR)
+        if (entry)
+            PERSIST(code, unlinkat(dirfd(folder), entry->d_name, 0));
+    closedir(folder);
+}
+
 /* Another thread may still be adding files, until the folder is gone. */
 void write_remove_folder(const char *path)
 {
     enum { MAX_ROUNDS = 100 };
-    for (int round = 0; round < MAX_ROUNDS && rmdir(path) < 0 && errno != ENOENT; round++) {
-        DIR *folder = opendir(path);
-        if (!folder)
-            return;
-        for (const struct dirent *entry; (entry = readdir(folder));)
-            unlinkat(dirfd(folder), entry->d_name, 0);
-        closedir(folder);
-    }
+    for (int round = 0; round < MAX_ROUNDS && rmdir(path) < 0 && errno != ENOENT; round++)
+        remove_files_in(path);
 }

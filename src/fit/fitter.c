@@ -24,6 +24,7 @@ struct share {
     size_t held_nbytes;
     struct spill spill;
     struct buffer places;
+    struct ctr_error failure; /* after which the tables are only fit to be freed */
 };
 
 static size_t count_columns(const struct fitter *fitter)
@@ -256,13 +257,17 @@ enum ctr_status fitter_count(struct fitter *fitter, size_t worker, const struct 
                              struct fragment *const *fragments, size_t nslices, uint64_t first_row,
                              struct ctr_error *error)
 {
-    for (size_t column = 0; column < count_columns(fitter); column++) {
+    struct share *share = &fitter->shares[worker];
+    enum ctr_status status = share->failure.status;
+    for (size_t column = 0; status == CTR_OK && column < count_columns(fitter); column++) {
         uint64_t row = first_row;
-        for (size_t i = 0; i < nslices; row += slices[i++].nrows)
-            TRY(count_slice(fitter, &fitter->shares[worker], column_at(fitter, column), &slices[i],
-                            fragments[i], row, error));
+        for (size_t i = 0; status == CTR_OK && i < nslices; row += slices[i++].nrows)
+            status = count_slice(fitter, share, column_at(fitter, column), &slices[i],
+                                 fragments[i], row, &share->failure);
     }
-    return CTR_OK;
+    if (status != CTR_OK)
+        *error = share->failure;
+    return status;
 }
 
 void fitter_total(struct fitter *fitter, uint64_t nrows)
