@@ -1,10 +1,7 @@
 /* Shortening text and lists to fit. */
 #include "cli/show.h"
 
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-
+#include "base/spell.h"
 #include "base/text.h"
 
 void show_text(struct span text, size_t width, struct buffer *out)
@@ -33,17 +30,11 @@ void show_kind(const struct ctr_column *column, const struct column_spec *spec, 
         buffer_printf(out, " %s", type_name(column->type));
 }
 
-/* The fewest digits that read back as the same value. */
 static void show_real(double value, bool is_narrow, struct buffer *out)
 {
-    char text[40];
-    int least = fabs(value) >= 1 && fabs(value) < 1e9 ? (int)log10(fabs(value)) + 1 : 1;
-    for (int ndigits = least; ndigits <= 17; ndigits++) {
-        snprintf(text, sizeof text, "%.*g", ndigits, value);
-        if (is_narrow ? strtof(text, NULL) == (float)value : strtod(text, NULL) == value)
-            break;
-    }
-    buffer_printf(out, "%s", text);
+    char text[64];
+    buffer_append_span(out, span_between(text, is_narrow ? spell_float32(text, (float)value)
+                                                         : spell_float64(text, value)));
 }
 
 static void show_number(enum ctr_type type, const void *values, size_t index, struct buffer *out)

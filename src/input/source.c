@@ -167,24 +167,9 @@ enum ctr_status source_read(struct source *source, char *out, size_t out_nbytes,
     return source_read_until(source, NO_DEADLINE, out, out_nbytes, nbytes, error);
 }
 
-bool source_is_ready(struct source *source, double seconds)
-{
-    bool is_replaying = !source->is_recording && source->recording.oldest;
-    if (is_replaying || !source->top || !source->origin->can_pause ||
-        stream_held(source->top).nbytes)
-        return true;
-    /* Bytes in the pipe are no proof: they may decode to nothing yet. */
-    return stream_hold_more(source->top, 4 * KIB, clock_seconds() + seconds) != CTR_TIMED_OUT;
-}
-
 bool source_is_arrow(const struct source *source)
 {
     return source->is_arrow;
-}
-
-const char *source_compression(const struct source *source)
-{
-    return source->compression;
 }
 
 uint64_t source_stored_nbytes(const struct source *source)

@@ -36,11 +36,7 @@ CTR_MUST_USE enum ctr_status source_read_until(struct source *source, double dea
                                                size_t out_nbytes, size_t *nbytes,
                                                struct ctr_error *error);
 
-/* False if the input is a pipe that has yielded nothing more after `seconds`. */
-bool source_is_ready(struct source *source, double seconds);
-
 bool source_is_arrow(const struct source *source);
-const char *source_compression(const struct source *source); /* "gzip", "zstd", or NULL */
 
 /* How much of the file, as stored, has been used: the measure of progress. */
 uint64_t source_stored_nbytes(const struct source *source);

@@ -201,14 +201,6 @@ bool output_is_atomic(const struct output *output)
     return true;
 }
 
-uint64_t output_nbytes(const struct output *output)
-{
-    uint64_t nbytes = 0;
-    for (size_t i = 0; i < count_sinks(output); i++)
-        nbytes += sink_nbytes(sink_at(output, i));
-    return nbytes;
-}
-
 const char *output_path_at(const struct output *output, size_t index, uint64_t *nbytes)
 {
     if (index >= count_sinks(output))

@@ -114,7 +114,6 @@ void output_close(struct output *output);
 
 /* True for a file, which can be taken back whole; false for stdout, a FIFO or a device. */
 bool output_is_atomic(const struct output *output);
-uint64_t output_nbytes(const struct output *output);
 
 /* The files that the output consists of; NULL past the last. */
 const char *output_path_at(const struct output *output, size_t index, uint64_t *nbytes);

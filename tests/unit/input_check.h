@@ -12,6 +12,7 @@
 #include <zlib.h>
 
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "check.h"
 #include "input/source.h"
 
@@ -138,7 +139,6 @@ static struct {
     struct ctr_error error;
     struct buffer text;
     bool is_arrow;
-    const char *compression;
 } got;
 
 static const struct source_options default_options = {.cancel_fd = -1};
@@ -169,7 +169,6 @@ static inline enum ctr_status read_input(const struct input_file *file,
     got.status = source_open(file, options, &source, &got.error);
     if (got.status == CTR_OK) {
         got.is_arrow = source_is_arrow(source);
-        got.compression = source_compression(source);
         read_rest(source);
         source_close(source);
     }
@@ -213,6 +212,14 @@ static inline void expect_next(struct source *source, struct span expected)
         CHECK(span_starts_with(expected, span_at(piece, nbytes)));
         expected = span_after(expected, nbytes);
     }
+}
+
+static inline bool is_waiting(struct source *source)
+{
+    char byte;
+    size_t nbytes;
+    return source_read_until(source, clock_seconds() + 0.002, &byte, 1, &nbytes, &got.error) ==
+           CTR_TIMED_OUT;
 }
 
 #endif

@@ -6,6 +6,13 @@
 
 enum { NROWS = 6001, MAX_LIST = 4, VALUES_NBYTES = NROWS * MAX_LIST * 8 + 64 };
 
+static uint64_t output_nbytes(const struct output *output)
+{
+    uint64_t nbytes;
+    CHECK(output_path_at(output, 0, &nbytes));
+    return nbytes;
+}
+
 static const struct ctr_column columns[] = {
     {"label", CTR_KIND_LABEL, CTR_TYPE_FLOAT32, CTR_ROLE_FEATURE, 0, 0, 0},
     {"valid", CTR_KIND_ID, CTR_TYPE_UINT8, CTR_ROLE_FEATURE, 0, 0, 0},

@@ -41,7 +41,7 @@ static void gzip_reads_every_member_in_any_steps(void)
 {
     make_two_members();
     read_dripped(buffer_span(&stored));
-    CHECK(got_text(buffer_span(&text)) && strcmp(got.compression, "gzip") == 0);
+    CHECK(got_text(buffer_span(&text)));
     start(20000);
     append_member(&stored, PLAIN_GZIP_HEADER, SPAN(""));
     append_member(&stored, PLAIN_GZIP_HEADER, buffer_span(&text));
@@ -248,7 +248,7 @@ static void bgzf_holds_nothing_back_on_a_pipe(void)
             CHECK(source_open(&channel.file, &parallel, &source, &got.error) == CTR_OK);
         expect_next(source, buffer_span(&text));
         put(channel.fds[1], span_after(buffer_span(&stored), stored.nbytes - 1));
-        CHECK(!source_is_ready(source, 0.002));
+        CHECK(is_waiting(source));
     }
     source_close(source);
     close(channel.fds[0]);
@@ -280,7 +280,7 @@ static void zstd_cut_at_every_length_fails(void)
                   : got_failure(CTR_BAD_DATA, "cut short") && got_start_of_text());
     }
     read_dripped(buffer_span(&stored));
-    CHECK(got_text(buffer_span(&text)) && strcmp(got.compression, "zstd") == 0);
+    CHECK(got_text(buffer_span(&text)));
     read_as_file(span_after(buffer_span(&stored), boundary));
     CHECK(got_text(span_after(buffer_span(&text), 300)));
 }

@@ -143,11 +143,10 @@ static void a_first_line_is_not_held_back(void)
         open_pipe(&channel);
         put(channel.fds[1], cases[i][0]);
         CHECK(source_open(&channel.file, &default_options, &source, &got.error) == CTR_OK);
-        CHECK(source_is_ready(source, 0));
         expect_next(source, cases[i][1]);
-        CHECK(!source_is_ready(source, 0.002));
+        CHECK(is_waiting(source));
         close(channel.fds[1]);
-        CHECK(source_is_ready(source, 60) && read_rest(source) == CTR_OK && !got.text.nbytes);
+        CHECK(read_rest(source) == CTR_OK && !got.text.nbytes);
         source_close(source);
         close(channel.fds[0]);
     }
