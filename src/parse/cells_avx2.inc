@@ -1,0 +1,221 @@
+/* The layer under fast_cells.inc for AVX2: 8 rows a vector. */
+
+enum { GROUP_ROWS = 8, FIND_NBYTES = 32 };
+
+typedef int32_t lanes __attribute__((vector_size(32)));
+typedef float float_lanes __attribute__((vector_size(32)));
+
+struct cell_group {
+    const char *text;
+    const uint32_t *after;
+    lanes nbytes;
+    __m256i words[2]; /* the first 8 bytes of rows 0, 1, 4, 5 and 2, 3, 6, 7: packing sorts them */
+};
+
+ISA_FUNCTION uint32_t find_byte(const char *at, char byte)
+{
+    return _tzcnt_u32(
+        (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(load_vector(at), _mm256_set1_epi8(byte))));
+}
+
+ISA_FUNCTION lanes least(lanes a, lanes b)
+{
+    return (lanes)_mm256_min_epi32((__m256i)a, (__m256i)b);
+}
+
+ISA_FUNCTION uint32_t row_bits(lanes mask)
+{
+    return (uint32_t)_mm256_movemask_ps((__m256)mask);
+}
+
+ISA_FUNCTION lanes even_lanes(__m256i a, __m256i b)
+{
+    return (lanes)_mm256_shuffle_ps((__m256)a, (__m256)b, 0x88);
+}
+
+ISA_FUNCTION void store_halves(char *out, lanes low, lanes high)
+{
+    __m256i first = _mm256_unpacklo_epi32((__m256i)low, (__m256i)high),
+            second = _mm256_unpackhi_epi32((__m256i)low, (__m256i)high);
+    _mm256_storeu2_m128i((void *)(out + 32), (void *)out, first);
+    _mm256_storeu2_m128i((void *)(out + 48), (void *)(out + 16), second);
+}
+
+ISA_FUNCTION void halves_of_doubles(lanes values, lanes *low, lanes *high)
+{
+    __m256i mixed = _mm256_permute4x64_epi64((__m256i)values, 0xD8);
+    __m256 first = (__m256)_mm256_cvtepi32_pd(_mm256_castsi256_si128(mixed)),
+           second = (__m256)_mm256_cvtepi32_pd(_mm256_extracti128_si256(mixed, 1));
+    *low = (lanes)_mm256_shuffle_ps(first, second, 0x88);
+    *high = (lanes)_mm256_shuffle_ps(first, second, 0xDD);
+}
+
+/* In each word, the count of bytes before the first delimiter. */
+ISA_FUNCTION __m256i count_to_delimiter(__m256i words, __m256i delimiters)
+{
+    __m256i matches = _mm256_cmpeq_epi8(words, delimiters);
+    /* Subtracting 1 sets every bit below the first match, and clears the lowest bit of that. */
+    __m256i below = _mm256_andnot_si256(matches, _mm256_add_epi64(matches, _mm256_set1_epi8(-1)));
+    return _mm256_sad_epu8(_mm256_and_si256(below, _mm256_set1_epi8(1)), _mm256_setzero_si256());
+}
+
+/* The first 16 bytes of rows 0 and 4, 1 and 5, and so on. */
+ISA_FUNCTION void load_rows(const char *text, const uint32_t *before, __m256i rows[4])
+{
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; i++)
+        rows[i] = _mm256_loadu2_m128i((const void *)(text + 1 + (int32_t)before[i + 4]),
+                                      (const void *)(text + 1 + (int32_t)before[i]));
+}
+
+ISA_FUNCTION lanes measure_cells(struct cell_group *cells, const uint32_t *before, char delimiter)
+{
+    __m256i delimiters = _mm256_set1_epi8(delimiter), rows[4];
+    load_rows(cells->text, before, rows);
+    cells->words[0] = _mm256_unpacklo_epi64(rows[0], rows[1]);
+    cells->words[1] = _mm256_unpacklo_epi64(rows[2], rows[3]);
+    lanes nbytes = even_lanes(count_to_delimiter(cells->words[0], delimiters),
+                              count_to_delimiter(cells->words[1], delimiters));
+    __m256i ninths = _mm256_unpacklo_epi64(_mm256_unpackhi_epi32(rows[0], rows[1]),
+                                           _mm256_unpackhi_epi32(rows[2], rows[3]));
+    return nbytes + (~(lanes)_mm256_cmpeq_epi8(ninths, delimiters) & nbytes >> 3);
+}
+
+/* Moves each cell to the end of its word, after zeros. */
+ISA_FUNCTION void align_cells(const struct cell_group *cells, __m256i words[2])
+{
+    __m256i shifts = (__m256i)((8 - cells->nbytes) * 8), zero = _mm256_setzero_si256();
+    words[0] = _mm256_sllv_epi64(words[0], _mm256_unpacklo_epi32(shifts, zero));
+    words[1] = _mm256_sllv_epi64(words[1], _mm256_unpackhi_epi32(shifts, zero));
+}
+
+/* A mask of the rows with a byte above `limit`. */
+ISA_FUNCTION lanes rows_above(const __m256i words[2], char limit)
+{
+    __m256i limits = _mm256_set1_epi8(limit);
+    return (lanes)_mm256_packs_epi16(_mm256_subs_epu8(words[0], limits),
+                                     _mm256_subs_epu8(words[1], limits)) != 0;
+}
+
+/* A hex digit's value; more than 15 for any other byte. */
+ISA_FUNCTION __m256i hex_values(__m256i bytes)
+{
+    /* Only 0 to 9 wrap to the top, from where they alone come back below 16. */
+    __m256i top = _mm256_add_epi8(bytes, _mm256_set1_epi8((char)(0xFF - '9')));
+    __m256i digit =
+        _mm256_sub_epi8(_mm256_subs_epu8(top, _mm256_set1_epi8(6)), _mm256_set1_epi8((char)0xF0));
+    __m256i letter =
+        _mm256_sub_epi8(_mm256_or_si256(bytes, _mm256_set1_epi8(0x20)), _mm256_set1_epi8('a'));
+    return _mm256_min_epu8(digit, _mm256_adds_epu8(letter, _mm256_set1_epi8(10)));
+}
+
+ISA_FUNCTION lanes read_hex_cells(const struct cell_group *cells, lanes *refused)
+{
+    __m256i nibbles[2] = {hex_values(cells->words[0]), hex_values(cells->words[1])};
+    align_cells(cells, nibbles);
+    *refused = rows_above(nibbles, 15);
+    __m256i weights = _mm256_set1_epi16(16 | 1 << 8);
+    __m256i bytes = _mm256_packus_epi16(_mm256_maddubs_epi16(nibbles[0], weights),
+                                        _mm256_maddubs_epi16(nibbles[1], weights));
+    return (lanes)_mm256_shuffle_epi8(bytes, _mm256_setr_epi8(3, 2, 1, 0, 7, 6, 5, 4, 11, 10, 9, 8,
+                                                              15, 14, 13, 12, 3, 2, 1, 0, 7, 6, 5,
+                                                              4, 11, 10, 9, 8, 15, 14, 13, 12));
+}
+
+ISA_FUNCTION lanes read_decimal_cells(const struct cell_group *cells, lanes *negative,
+                                      lanes *refused)
+{
+    __m256i digits[2], minus[2];
+#pragma GCC unroll 2
+    for (int i = 0; i < 2; i++) {
+        /* The other bytes of a word are compared with '0', which is to become zero anyway. */
+        minus[i] = _mm256_cmpeq_epi8(cells->words[i], _mm256_set1_epi64x(0x303030303030302D));
+        digits[i] =
+            _mm256_andnot_si256(minus[i], _mm256_sub_epi8(cells->words[i], _mm256_set1_epi8('0')));
+    }
+    align_cells(cells, digits);
+    *negative = (lanes)_mm256_slli_epi32((__m256i)even_lanes(minus[0], minus[1]), 24) >> 31 &
+                (cells->nbytes > 0);
+    *refused = rows_above(digits, 9);
+    return (lanes)join_eights(digits[0], digits[1]);
+}
+
+/* Most columns hold only the usual cells below, which take half the work. */
+#define ISA_READS_USUAL_CELLS
+
+struct usual_cells {
+    lanes sizes, negative, nbytes, empty;
+    lanes unusual; /* not zero where the others are junk */
+};
+
+/* Bytes 0 to 3, 4 to 7 and 8 to 11 of each row. */
+ISA_FUNCTION void load_fours(const char *text, const uint32_t *before, __m256i fours[3])
+{
+    __m256i rows[4];
+    load_rows(text, before, rows);
+    __m256i first = _mm256_unpacklo_epi32(rows[0], rows[1]),
+            second = _mm256_unpacklo_epi32(rows[2], rows[3]);
+    fours[0] = _mm256_unpacklo_epi64(first, second);
+    fours[1] = _mm256_unpackhi_epi64(first, second);
+    fours[2] = _mm256_unpacklo_epi64(_mm256_unpackhi_epi32(rows[0], rows[1]),
+                                     _mm256_unpackhi_epi32(rows[2], rows[3]));
+}
+
+/* Zero in the rows that start with `byte`. */
+ISA_FUNCTION lanes differs_at_start(__m256i fours, char byte)
+{
+    return (lanes)_mm256_slli_epi32(_mm256_xor_si256(fours, _mm256_set1_epi8(byte)), 24);
+}
+
+/* None or 8 lowercase digits. */
+ISA_FUNCTION struct usual_cells read_usual_hex(const char *text, const uint32_t *before,
+                                               char delimiter)
+{
+    enum { A = 'a' - '0' };
+    __m256i fours[3], pairs[2];
+    load_fours(text, before, fours);
+    lanes unusual = differs_at_start(fours[2], delimiter);
+    lanes empty = differs_at_start(fours[0], delimiter) == 0;
+#pragma GCC unroll 2
+    for (int i = 0; i < 2; i++) {
+        __m256i spellings = _mm256_broadcastsi128_si256(
+            _mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, A, A + 1, A + 2, A + 3, A + 4, A + 5));
+        __m256i bytes = _mm256_sub_epi8(fours[i], _mm256_set1_epi8('0'));
+        __m256i nibbles = _mm256_min_epu8(bytes, _mm256_sub_epi8(bytes, _mm256_set1_epi8(A - 10)));
+        /* Only a digit comes back when its value is spelled. */
+        unusual |= (lanes)_mm256_xor_si256(_mm256_shuffle_epi8(spellings, nibbles), bytes);
+        pairs[i] = _mm256_maddubs_epi16(nibbles, _mm256_set1_epi16(16 | 1 << 8));
+    }
+    __m256i order = _mm256_broadcastsi128_si256(
+        _mm_setr_epi8(9, 8, 1, 0, 11, 10, 3, 2, 13, 12, 5, 4, 15, 14, 7, 6));
+    lanes values = (lanes)_mm256_shuffle_epi8(_mm256_packus_epi16(pairs[0], pairs[1]), order);
+    return (struct usual_cells){.sizes = values & ~empty,
+                                .nbytes = 8 & ~empty,
+                                .empty = empty,
+                                .unusual = unusual & ~empty};
+}
+
+/* At most 4 bytes. */
+ISA_FUNCTION struct usual_cells read_usual_decimals(const char *text, const uint32_t *before,
+                                                    char delimiter)
+{
+    __m256i fours[3];
+    load_fours(text, before, fours);
+    lanes matches = (lanes)_mm256_cmpeq_epi8(fours[0], _mm256_set1_epi8(delimiter));
+    lanes below = (lanes)_mm256_add_epi32((__m256i)matches, _mm256_set1_epi32(-1)) & ~matches;
+    lanes nbytes = (below & 0x01010101) * 0x01010101 >> 24;
+    __m256i minus = _mm256_cmpeq_epi8(fours[0], _mm256_set1_epi32(0x3030302D));
+    __m256i digits = _mm256_sllv_epi32(
+        _mm256_andnot_si256(minus, _mm256_sub_epi8(fours[0], _mm256_set1_epi8('0'))),
+        (__m256i)((4 - nbytes) * 8));
+    lanes negative = (lanes)_mm256_slli_epi32(minus, 24) >> 31;
+    lanes unusual = (lanes)_mm256_subs_epu8(digits, _mm256_set1_epi8(9)) |
+                    (differs_at_start(fours[1], delimiter) & below >> 31) |
+                    (negative & (nbytes == 1));
+    return (struct usual_cells){(lanes)join_fours(digits), negative, nbytes, nbytes == 0, unusual};
+}
+
+ISA_FUNCTION bool are_zero(lanes all)
+{
+    return _mm256_testz_si256((__m256i)all, (__m256i)all);
+}

@@ -1,0 +1,196 @@
+/* One field of a tile's rows, a vector of rows at a time. Finding where the cells end and reading
+ * them are one step, so that a table's text needs no index of its delimiters. */
+
+/* An offset for each row of a tile. The one before a block's first byte is -1. */
+typedef uint32_t tile_offsets[TILE_ROWS];
+
+struct column_walk {
+    const char *text;
+    char delimiter;
+    char usual_end; /* the byte that all cells are likely to end in; 0 not to try that */
+    size_t nrows;
+    const uint32_t *before; /* the separator before each cell */
+    const uint32_t *limits; /* where a cell ends if no delimiter comes first */
+    uint32_t *after;        /* is set to its end; to `before` for a row that has already ended */
+};
+
+/* A bit for each row. */
+struct column_rows {
+    uint32_t empty, declined;
+    bool are_usual; /* see walk_usual_cells */
+};
+
+enum cell_reading { CELLS_UNREAD, CELLS_OF_HEX, CELLS_OF_IDS, CELLS_OF_FLOATS, CELLS_OF_DOUBLES };
+
+ISA_FUNCTION lanes load_lanes(const uint32_t *at)
+{
+    lanes loaded;
+    memcpy(&loaded, at, sizeof loaded);
+    return loaded;
+}
+
+ISA_FUNCTION void store_lanes(void *at, lanes stored)
+{
+    memcpy(at, &stored, sizeof stored);
+}
+
+ISA_FUNCTION uint32_t find_cell_end(const char *text, uint32_t at, uint32_t limit, char delimiter)
+{
+    for (uint32_t nbytes = FIND_NBYTES; nbytes == FIND_NBYTES && at < limit; at += nbytes)
+        nbytes = find_byte(text + at, delimiter);
+    return MIN(at, limit);
+}
+
+/* The vectors see SHORT_CELL_NBYTES + 1 bytes of a cell, and no more. */
+ISA_FUNCTION void finish_long_cells(const struct column_walk *walk, uint32_t rows)
+{
+    for (; rows; rows &= rows - 1) {
+        unsigned row = (unsigned)__builtin_ctz(rows);
+        if (walk->after[row] - walk->before[row] > SHORT_CELL_NBYTES + 1)
+            walk->after[row] =
+                find_cell_end(walk->text, walk->after[row], walk->limits[row], walk->delimiter);
+    }
+}
+
+/* What a column asks of each value, in every lane. */
+struct cell_rules {
+    lanes fill_low, fill_high;
+    lanes highest;       /* with the top bit turned, since lanes compare as signed */
+    lanes refuses_minus; /* a mask */
+};
+
+ISA_FUNCTION struct cell_rules rules_of(const struct plan_column *column)
+{
+    const lanes zeros = {0};
+    bool refuses_minus = !column->max_negative || column->max_positive < UINT32_MAX;
+    return (struct cell_rules){
+        .fill_low = zeros + (int32_t)(uint32_t)column->fill_bits,
+        .fill_high = zeros + (int32_t)(uint32_t)(column->fill_bits >> 32),
+        .highest = zeros + ((int32_t)(uint32_t)MIN(column->max_positive, UINT32_MAX) ^ INT32_MIN),
+        .refuses_minus = zeros - (int32_t)refuses_minus,
+    };
+}
+
+/* Where a column's values go. Without `rules`, an empty cell is 0 and every value is in range. */
+struct cell_target {
+    enum cell_reading reading;
+    const struct cell_rules *rules;
+    char *values;
+    size_t value_nbytes;
+};
+
+/* Returns a mask of the values that are out of range. */
+ISA_FUNCTION lanes store_cells(struct cell_target target, size_t row, lanes sizes, lanes negative,
+                               lanes empty)
+{
+    lanes low = sizes, high = {0}, refused = {0};
+    if (target.reading == CELLS_OF_FLOATS) {
+        low = (lanes) __builtin_convertvector(sizes, float_lanes) | (negative & INT32_MIN);
+    } else if (target.reading == CELLS_OF_DOUBLES) {
+        halves_of_doubles(sizes, &low, &high);
+        high |= negative & INT32_MIN; /* set apart, so that -0 keeps it */
+    } else if (target.reading == CELLS_OF_IDS) {
+        low = (sizes ^ negative) - negative;
+        high = low >> 31;
+    }
+    if (target.rules) {
+        low |= empty & target.rules->fill_low;
+        high |= empty & target.rules->fill_high;
+        if (target.reading == CELLS_OF_HEX || target.reading == CELLS_OF_IDS)
+            refused = ((sizes ^ INT32_MIN) > target.rules->highest) |
+                      (negative & target.rules->refuses_minus);
+    }
+    char *out = target.values + row * target.value_nbytes;
+    /* Too many columns are written in turn for the CPU to foresee the next tile's lines. */
+    __builtin_prefetch(out + TILE_ROWS * target.value_nbytes, 1);
+    if (target.value_nbytes == sizeof(uint32_t))
+        store_lanes(out, low);
+    else
+        store_halves(out, low, high);
+    return refused;
+}
+
+#ifdef ISA_READS_USUAL_CELLS
+/* All or nothing. It need not watch for a line's end, which is no digit. */
+ISA_FUNCTION struct column_rows walk_usual_cells(struct column_walk walk, struct cell_target target)
+{
+    struct column_rows rows = {0};
+    lanes unusual = {0};
+    for (size_t row = 0; row < walk.nrows; row += GROUP_ROWS) {
+        struct usual_cells cells =
+            target.reading == CELLS_OF_HEX
+                ? read_usual_hex(walk.text, walk.before + row, walk.usual_end)
+                : read_usual_decimals(walk.text, walk.before + row, walk.usual_end);
+        lanes after = load_lanes(walk.before + row) + 1 + cells.nbytes;
+        store_lanes(walk.after + row, after);
+        unusual |= cells.unusual | (after > load_lanes(walk.limits + row)) |
+                   store_cells(target, row, cells.sizes, cells.negative, cells.empty);
+        rows.empty |= row_bits(cells.empty) << row;
+    }
+    rows.are_usual = are_zero(unusual);
+    return rows;
+}
+#endif
+
+/* A row that is declined gets junk, and so do those that fill the last vector. */
+ISA_FUNCTION struct column_rows walk_column(struct column_walk walk, struct cell_target target)
+{
+    struct column_rows rows = {0};
+#ifdef ISA_READS_USUAL_CELLS
+    if (target.reading != CELLS_UNREAD && walk.usual_end) {
+        struct column_rows usual = walk_usual_cells(walk, target);
+        if (LIKELY(usual.are_usual))
+            return usual;
+    }
+#endif
+    for (size_t row = 0; row < walk.nrows; row += GROUP_ROWS) {
+        struct cell_group cells = {.text = walk.text, .after = walk.after + row};
+        lanes starts = load_lanes(walk.before + row) + 1;
+        cells.nbytes = least(measure_cells(&cells, walk.before + row, walk.delimiter),
+                             load_lanes(walk.limits + row) - starts);
+        store_lanes(walk.after + row, starts + cells.nbytes);
+        lanes declined = cells.nbytes > SHORT_CELL_NBYTES, empty = cells.nbytes < 1;
+        if (target.reading != CELLS_UNREAD) {
+            lanes refused, negative = {0};
+            lanes sizes = target.reading == CELLS_OF_HEX
+                              ? read_hex_cells(&cells, &refused)
+                              : read_decimal_cells(&cells, &negative, &refused);
+            declined |= refused | (negative & (cells.nbytes == 1)) |
+                        store_cells(target, row, sizes, negative, empty);
+        }
+        rows.empty |= row_bits(empty) << row;
+        rows.declined |= row_bits(declined) << row;
+    }
+    finish_long_cells(&walk, rows.declined);
+    return rows;
+}
+
+ISA_FUNCTION bool is_read_by_walk(const struct plan_column *column)
+{
+    return column->shortcut == SHORTCUT_HEX_ID || column->shortcut == SHORTCUT_FLOAT ||
+           column->shortcut == SHORTCUT_ID || column->shortcut == SHORTCUT_WIDE_FLOAT;
+}
+
+/* Writes nothing but `after` and the values of rows that the fragment does not count yet. */
+ISA_FUNCTION struct column_rows walk_field(struct column_walk walk, const struct builder *builder,
+                                           uint32_t index)
+{
+    if (index == NO_COLUMN || !is_read_by_walk(&builder->plan->columns[index]))
+        return walk_column(walk, (struct cell_target){.reading = CELLS_UNREAD});
+    const struct plan_column *column = &builder->plan->columns[index];
+    size_t nbytes = column->value_nbytes;
+    char *values = builder->scalars[index] + builder->fragment->nrows * nbytes;
+    if (!column->fill_bits && column->shortcut == SHORTCUT_FLOAT)
+        return walk_column(walk, (struct cell_target){CELLS_OF_FLOATS, NULL, values, 4});
+    if (!column->fill_bits && column->shortcut == SHORTCUT_HEX_ID && nbytes == 8 &&
+        column->max_positive >= UINT32_MAX)
+        return walk_column(walk, (struct cell_target){CELLS_OF_HEX, NULL, values, 8});
+    struct cell_rules rules = rules_of(column);
+    if (column->shortcut == SHORTCUT_HEX_ID)
+        return walk_column(walk, (struct cell_target){CELLS_OF_HEX, &rules, values, nbytes});
+    if (column->shortcut == SHORTCUT_ID)
+        return walk_column(walk, (struct cell_target){CELLS_OF_IDS, &rules, values, nbytes});
+    if (column->shortcut == SHORTCUT_FLOAT)
+        return walk_column(walk, (struct cell_target){CELLS_OF_FLOATS, &rules, values, 4});
+    return walk_column(walk, (struct cell_target){CELLS_OF_DOUBLES, &rules, values, 8});
+}

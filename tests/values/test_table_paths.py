@@ -1,0 +1,70 @@
+"""The walk along a table's rows finds the cells that the plain path finds."""
+
+import csv
+import io
+import random
+from pathlib import Path
+
+import pytest
+
+import generate
+import tables
+from program import assert_same_bytes, ctrbatch, instruction_sets
+
+
+def agreed_run(data, *options):
+    Path("log").write_bytes(data)
+    options = ["log", "-q", "-f", "--on-error", "skip-row", "--rejects", "rejects", *options]
+    expected = ctrbatch(*options, CTRBATCH_ISA="plain")
+    rejects = Path("rejects").read_bytes()
+    for isa in instruction_sets()[1:]:
+        for blocks in [[], ["--block-size", tables.BLOCK_LINES]]:
+            run = ctrbatch(*options, *blocks, CTRBATCH_ISA=isa)
+            assert_same_bytes(run.stdout, expected.stdout, f"{isa} {blocks}")
+            assert_same_bytes(Path("rejects").read_bytes(), rejects, f"{isa} {blocks}")
+            assert run.stderr == expected.stderr
+    return expected
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "line_end"),
+    [(",", "\n"), (",", "\r\n"), (",", ",\n"), *((byte, "\n") for byte in "\t -.\x01")],
+)
+def test_an_odd_cell_among_usual_ones(delimiter, line_end):
+    cells = tables.odd_cells()
+    data = tables.csv_log(cells, delimiter.encode(), line_end.encode())
+    run = agreed_run(data, "-F", "csv", "--header", "--delimiter", delimiter, *tables.RULES)
+    assert len(cells) < run.table.num_rows < len(cells) * tables.BLOCK_LINES
+
+
+def test_every_byte_in_every_place_of_a_usual_cell():
+    cells = tables.odd_bytes()
+    run = agreed_run(tables.csv_log(cells), "-F", "csv", *tables.RULES)
+    assert len(cells) < run.table.num_rows < len(cells) * tables.BLOCK_LINES
+
+
+@pytest.mark.parametrize("has_label", [True, False])
+def test_a_criteo_row_cut_at_every_byte(has_label):
+    whole = "\t".join(["1"] * has_label + ["7", "", "-12"] * 4 + ["3"] + ["0a1b2c3d", ""] * 13)
+    lines = [whole] * 100
+    for size in range(len(whole)):
+        lines += [whole] * (tables.BLOCK_LINES - 1) + [whole[:size]]
+    table = agreed_run(generate.joined("criteo", lines), "-F", "criteo").table
+    assert lines.count(whole) < table.num_rows < len(lines)
+    assert set(table["C1"].to_pylist()) == {0x0A1B2C3D, 0}
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC, csv.QUOTE_ALL])
+def test_quoted_cells_come_back_as_python_wrote_them(quoting):
+    rng = random.Random(0)
+    words = ["news", "a,b", ",", "x" * 9, "y," * 40, "Köln"] * 20 + ['5" disk', "two\nlines"]
+    rows = [
+        {"label": row % 2, "topic": rng.choice(words), "user": rng.randrange(10 ** (row % 15))}
+        for row in range(2000)
+    ]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), quoting=quoting)
+    writer.writeheader()
+    writer.writerows(rows)
+    run = agreed_run(text.getvalue().encode(), "-c", "topic text", "-c", "user id")
+    assert run.table.to_pylist() == rows
