@@ -23,6 +23,7 @@ make test-models      check the channel, the pool and a pass with Spin
 make stress           the long forms of that, and of random passes under TSan
 make coverage         run the tests, and fail if they reach under 90% of the lines in src
 make test-peers       run samples/ against PyTorch, TorchRec, Paddle, TensorFlow, XGBoost and Spark
+make test-arm         cross-compile for 64-bit Arm, and compare its bytes under QEMU
 make lint             formatters, linters, compiler warnings and type checks
 make format           reformat the C and Python code
 make bench            measure against other readers; BENCH_FLAGS='--megabytes 50 criteo' picks
@@ -40,7 +41,7 @@ endef
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
 include .make/deps.mk
 else
-include .make/build.mk .make/library.mk .make/test.mk .make/lint.mk .make/peers.mk
+include .make/build.mk .make/library.mk .make/test.mk .make/lint.mk .make/peers.mk .make/arm.mk
 
 .PHONY: help
 help: export HELP_TEXT = $(HELP)

@@ -23,9 +23,10 @@ endif
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 
 # The shared library is made of the same objects. Nobody may replace a function of ours at load
-# time, so the compiler inlines as it would for a program.
+# time, so the compiler inlines as it would for a program. A fused multiply-add would round
+# differently, so a CPU that has one may not use it.
 OWN_CFLAGS := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -Isrc $(WARNINGS) $(FEATURES) \
-	-fPIC -fno-semantic-interposition \
+	-fPIC -fno-semantic-interposition -ffp-contract=off \
 	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null) \
 	$(shell $(PKG_CONFIG) --cflags libxxhash 2>/dev/null)
 OWN_LIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null || echo -lz) -lm -pthread

@@ -5,6 +5,7 @@ OPTIONAL_PACKAGES = libisal-dev libsnappy-dev libzstd-dev
 TEST_PACKAGES = bats bsdutils gzip python3 python3-venv spin zstd
 LINT_PACKAGES = clang clang-format clang-tidy mandoc python3 python3-venv shellcheck
 BENCH_PACKAGES = g++ isal libdmlc-dev python3 python3-venv time
+ARM_PACKAGES = gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 
 OTHER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
 
@@ -13,6 +14,7 @@ SERVED_GOALS := $(or $(OTHER_GOALS),test)
 PACKAGES = $(BUILD_PACKAGES) \
 	$(if $(filter test% stress coverage,$(SERVED_GOALS)),$(TEST_PACKAGES)) \
 	$(if $(filter test-peers%,$(SERVED_GOALS)),default-jre-headless parallel) \
+	$(if $(filter test-arm,$(SERVED_GOALS)),$(ARM_PACKAGES)) \
 	$(if $(filter lint% format,$(SERVED_GOALS)),$(LINT_PACKAGES)) \
 	$(if $(filter bench,$(SERVED_GOALS)),$(BENCH_PACKAGES))
 

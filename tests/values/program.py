@@ -50,8 +50,9 @@ def thinned(steps):
 
 def instruction_sets():
     """The values of CTRBATCH_ISA that this CPU can run."""
-    has_avx2 = "avx2" in Path("/proc/cpuinfo").read_text().split()
-    return ["plain", "portable", *(["avx2"] if has_avx2 else [])]
+    features = Path("/proc/cpuinfo").read_text().split()
+    vectors = [name for name, flag in [("avx2", "avx2"), ("neon", "asimd")] if flag in features]
+    return ["plain", "portable", *vectors]
 
 
 def read_arrow(data):
