@@ -3,7 +3,7 @@
 #define CLI_COMMANDS_H
 
 #include "base/version.h"
-#include "cli/options.h"
+#include "options/options.h"
 
 enum ctr_status command_convert(struct settings *settings, struct ctr_error *error);
 enum ctr_status command_head(struct settings *settings, struct ctr_error *error);

@@ -2,8 +2,8 @@
 #ifndef CLI_FILES_H
 #define CLI_FILES_H
 
-#include "cli/options.h"
 #include "input/file_list.h"
+#include "options/options.h"
 
 /* Refuses an output, report, page or rejects file that is an input or another of these, and any but
  * the output if it exists. */

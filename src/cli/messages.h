@@ -3,7 +3,7 @@
 #ifndef CLI_MESSAGES_H
 #define CLI_MESSAGES_H
 
-#include "cli/options.h"
+#include "options/options.h"
 
 /* Before any thread starts. */
 void messages_begin(const struct settings *settings);

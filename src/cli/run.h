@@ -2,7 +2,7 @@
 #ifndef CLI_RUN_H
 #define CLI_RUN_H
 
-#include "cli/options.h"
+#include "options/options.h"
 #include "output/sink.h"
 #include "pipeline/writer.h"
 

@@ -1,6 +1,6 @@
 /* The command line: one table of options, from which parsing and --help are made. */
-#ifndef CLI_OPTIONS_H
-#define CLI_OPTIONS_H
+#ifndef OPTIONS_OPTIONS_H
+#define OPTIONS_OPTIONS_H
 
 #include "base/buffer.h"
 #include "ctrbatch/reader.h"
@@ -19,6 +19,7 @@ enum command {
 
 struct settings {
     enum command command;
+    bool is_for_library; /* then only the options of a reader are taken */
     struct ctr_reader_options reader;
     struct output_options output;
     const char *rejects_path;
@@ -66,6 +67,12 @@ const char *command_name(enum command command);
 /* Starts from zeroed settings. Free them whether or not this succeeds. */
 CTR_MUST_USE enum ctr_status settings_parse(struct settings *settings, int argc, char **argv,
                                             struct ctr_error *error);
+
+/* The same without the names of the program and the command. The words must outlive the settings.
+ */
+CTR_MUST_USE enum ctr_status settings_parse_words(struct settings *settings,
+                                                  const char *const *words, size_t nwords,
+                                                  struct ctr_error *error);
 void settings_free(struct settings *settings);
 
 #endif

@@ -1,5 +1,5 @@
 /* The table of options, and how each kind of value is read. */
-#include "cli/options.h"
+#include "options/options.h"
 
 #include <math.h>
 

@@ -1,11 +1,8 @@
-/* Going through the arguments with getopt_long, and refusing what cannot work together. */
-#include <getopt.h>
-
+/* Going through the arguments, and refusing what cannot work together. The syntax is getopt_long's,
+ * whose global state a library cannot use. */
 #include "base/text.h"
 #include "base/words.h"
-#include "cli/options.h"
-
-enum { MAX_OPTIONS = 128, FIRST_LONG_CODE = 256, POSITIONAL_CODE = 1 };
+#include "options/options.h"
 
 const char *command_name(enum command command)
 {
@@ -14,35 +11,17 @@ const char *command_name(enum command command)
     return names[command];
 }
 
-struct getopt_tables {
-    struct option longs[MAX_OPTIONS + 1];
-    char letters[2 * MAX_OPTIONS + 3];
+struct words_left {
+    const char *const *next;
+    size_t count;
 };
 
-/* '-' keeps the arguments in order, so that the word being read is known; ':' silences getopt. */
-static void make_tables(struct getopt_tables *tables)
+static const char *take_word(struct words_left *words)
 {
-    char *letter = stpcpy(tables->letters, "-:");
-    const struct cli_option *option;
-    for (int i = 0; i < MAX_OPTIONS && (option = cli_option_at((size_t)i)); i++) {
-        tables->longs[i] =
-            (struct option){option->name, option->argument != NULL, NULL, FIRST_LONG_CODE + i};
-        if (option->letter)
-            *letter++ = option->letter;
-        if (option->letter && option->argument)
-            *letter++ = ':';
-    }
-}
-
-static const struct cli_option *find_option(int code)
-{
-    if (code >= FIRST_LONG_CODE)
-        return cli_option_at((size_t)(code - FIRST_LONG_CODE));
-    const struct cli_option *option;
-    for (size_t i = 0; code && (option = cli_option_at(i)); i++)
-        if (option->letter == code)
-            return option;
-    return NULL;
+    if (!words->count)
+        return NULL;
+    words->count--;
+    return *words->next++;
 }
 
 /* An abbreviation that works today could become ambiguous with the next new option. */
@@ -82,30 +61,70 @@ static void keep_input_word(struct settings *settings, const struct cli_option *
     }
 }
 
-static enum ctr_status take_option(struct settings *settings, int code, const char *word,
+static bool is_of_reader(const struct cli_option *option)
+{
+    size_t offset = option->member_offset, first = offsetof(struct settings, reader);
+    return (offset >= first && offset < first + sizeof(struct ctr_reader_options)) ||
+           offset == offsetof(struct settings, lists) ||
+           offset == offsetof(struct settings, rules) ||
+           offset == offsetof(struct settings, output.layout);
+}
+
+/* `value` is what was joined to the option's name, or NULL. */
+static enum ctr_status take_option(struct settings *settings, const struct cli_option *option,
+                                   const char *value, struct words_left *words,
                                    struct ctr_error *error)
 {
-    bool has_failed = code == '?' || code == ':';
-    const struct cli_option *option = find_option(has_failed ? optopt : code);
-    if (span_starts_with(span_of(word), SPAN("--"))) {
-        struct span name = span_at(word + 2, strcspn(word + 2, "="));
-        if (!option || !span_is(name, option->name))
-            return refuse_unknown(name, error);
-    }
-    if (!option) {
-        error_set(error, CTR_BAD_USAGE, 0, "-%c is not an option", optopt);
-        return error_remedy(error, "ctrbatch --help lists them");
-    }
-    if (has_failed)
-        return FAIL(error, CTR_BAD_USAGE, "--%s %s", option->name,
-                    code == ':' ? "needs a value" : "takes no value");
+    if (settings->is_for_library && !is_of_reader(option))
+        return FAIL(error, CTR_BAD_USAGE, "--%s is an option of the program, not of a reader",
+                    option->name);
+    if (!option->argument && value)
+        return FAIL(error, CTR_BAD_USAGE, "--%s takes no value", option->name);
+    if (option->argument && !value && !(value = take_word(words)))
+        return FAIL(error, CTR_BAD_USAGE, "--%s needs a value", option->name);
     if (option->commands && !(option->commands >> settings->command & 1))
         return FAIL(error, CTR_BAD_USAGE, "--%s does not apply to %s", option->name,
                     command_name(settings->command));
-    const char *value = option->argument ? optarg : NULL;
     if (option->set(settings, (char *)settings + option->member_offset, value, error) != CTR_OK)
         return error_prefix(error, "--%s: ", option->name);
     keep_input_word(settings, option, value);
+    return CTR_OK;
+}
+
+static enum ctr_status take_name(struct settings *settings, const char *text,
+                                 struct words_left *words, struct ctr_error *error)
+{
+    struct span name = span_at(text, strcspn(text, "="));
+    const char *value = text[name.nbytes] ? span_end(name) + 1 : NULL;
+    const struct cli_option *option;
+    for (size_t i = 0; (option = cli_option_at(i)); i++)
+        if (span_is(name, option->name))
+            return take_option(settings, option, value, words, error);
+    return refuse_unknown(name, error);
+}
+
+static const struct cli_option *find_letter(char letter)
+{
+    const struct cli_option *option;
+    for (size_t i = 0; (option = cli_option_at(i)); i++)
+        if (option->letter == letter)
+            return option;
+    return NULL;
+}
+
+static enum ctr_status take_letters(struct settings *settings, const char *letters,
+                                    struct words_left *words, struct ctr_error *error)
+{
+    for (; *letters; letters++) {
+        const struct cli_option *option = find_letter(*letters);
+        if (!option) {
+            error_set(error, CTR_BAD_USAGE, 0, "-%c is not an option", *letters);
+            return error_remedy(error, "ctrbatch --help lists them");
+        }
+        if (option->argument)
+            return take_option(settings, option, letters[1] ? letters + 1 : NULL, words, error);
+        TRY(take_option(settings, option, NULL, words, error));
+    }
     return CTR_OK;
 }
 
@@ -185,26 +204,21 @@ static enum ctr_status check_together(const struct settings *settings, struct ct
     return check_folder_options(settings, error);
 }
 
-enum ctr_status settings_parse(struct settings *settings, int argc, char **argv,
-                               struct ctr_error *error)
+enum ctr_status settings_parse_words(struct settings *settings, const char *const *all_words,
+                                     size_t nwords, struct ctr_error *error)
 {
-    struct getopt_tables tables = {0};
-    make_tables(&tables);
-    for (enum command command = 0; argc > 1 && optind == 1 && command < NCOMMANDS; command++) {
-        if (strcmp(argv[1], command_name(command)) == 0) {
-            settings->command = command;
-            optind = 2;
-        }
-    }
-    for (int at = optind, code;
-         (code = getopt_long(argc, argv, tables.letters, tables.longs, NULL)) != -1; at = optind) {
-        if (code == POSITIONAL_CODE)
-            buffer_append(&settings->paths, (const void *)&optarg, sizeof optarg);
+    struct words_left words = {all_words, nwords};
+    bool takes_options = true;
+    for (const char *word; (word = take_word(&words));) {
+        if (!takes_options || word[0] != '-' || !word[1])
+            buffer_append(&settings->paths, (const void *)&word, sizeof word);
+        else if (word[1] != '-')
+            TRY(take_letters(settings, word + 1, &words, error));
+        else if (word[2])
+            TRY(take_name(settings, word + 2, &words, error));
         else
-            TRY(take_option(settings, code, argv[at], error));
+            takes_options = false;
     }
-    buffer_append(&settings->paths, (const void *)(argv + optind),
-                  (size_t)(argc - optind) * sizeof *argv);
     TRY(buffer_check(&settings->paths, error));
     struct ctr_reader_options *reader = &settings->reader;
     reader->paths = BUFFER_ITEMS(&settings->paths, const char *);
@@ -215,6 +229,20 @@ enum ctr_status settings_parse(struct settings *settings, int argc, char **argv,
     reader->nrules = BUFFER_COUNT(&settings->rules, const char *);
     return settings->wants_help || settings->wants_version ? CTR_OK
                                                            : check_together(settings, error);
+}
+
+enum ctr_status settings_parse(struct settings *settings, int argc, char **argv,
+                               struct ctr_error *error)
+{
+    int first = MIN(argc, 1);
+    for (enum command command = 0; argc > 1 && command < NCOMMANDS; command++) {
+        if (strcmp(argv[1], command_name(command)) == 0) {
+            settings->command = command;
+            first = 2;
+        }
+    }
+    return settings_parse_words(settings, (const char *const *)argv + first, (size_t)(argc - first),
+                                error);
 }
 
 void settings_free(struct settings *settings)
