@@ -27,7 +27,7 @@ static inline void absence_mark(struct fragment *fragment, size_t column, uint32
 /* Forgets the marks from `first_row` on. Call it before the fragment's count of rows goes back. */
 void absence_roll_back(const struct plan *plan, struct fragment *fragment, uint32_t first_row);
 
-/* Between dealing and reshaping, while a list that is to be padded still shows its length. */
+/* Before reshaping, while a list that is to be padded still shows its length. */
 void absence_mark_padded(const struct plan *plan, struct fragment *fragment);
 
 /* After reshaping: the crosses and the groups. */

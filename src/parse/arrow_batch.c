@@ -13,7 +13,7 @@
 enum { COMPRESSION_CODEC, COMPRESSION_METHOD };
 enum { CODEC_LZ4, CODEC_ZSTD };
 
-/* A value of a list in the builder's log, and then in its column. */
+/* A value of a list in its column, and in the room that the column outgrew. */
 enum { LIST_VALUE_NBYTES = 24 };
 
 struct walk {

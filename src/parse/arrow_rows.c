@@ -197,30 +197,19 @@ static bool convert_numbers(struct parser *parser, uint32_t column, const struct
     return true;
 }
 
-static inline void log_range(struct builder *builder, uint32_t column, uint32_t row,
-                             const struct arrow_array *values, struct arrow_range range)
-{
-    struct entry *entries = buffer_extend(&builder->log, range.count * sizeof *entries);
-    if (!entries)
-        return;
-    for (size_t i = 0; i < range.count; i++)
-        entries[i] = (struct entry){bits_at(values, range.first + i), column, row};
-    builder->counts[column] += (uint32_t)range.count;
-}
-
 static bool copy_lists(struct builder *builder, uint32_t column, const struct run *run)
 {
     const struct arrow_data *data = run->data;
     bool needs_closing = builder->plan->columns[column].absence != ABSENT_IS_EMPTY;
     for (uint32_t i = 0, row = run->first_row; i < run->nrows; i++, row++) {
         struct arrow_range range = arrow_row(data, i);
-        log_range(builder, column, row, &data->values, range);
-        if (data->weights) {
-            struct arrow_range weighing = arrow_row(data->weights, i);
-            if (weighing.count != range.count)
-                return false;
-            log_range(builder, column + 1, row, &data->weights->values, weighing);
-        }
+        struct arrow_range weighing = data->weights ? arrow_row(data->weights, i) : range;
+        if (weighing.count != range.count)
+            return false;
+        for (size_t at = 0; at < range.count; at++)
+            builder_append(builder, column, row, bits_at(&data->values, range.first + at),
+                           data->weights ? bits_at(&data->weights->values, weighing.first + at)
+                                         : 0);
         if (needs_closing && !builder_close(builder, column, row))
             return false;
     }

@@ -1,17 +1,51 @@
-/* Fills, taking rows back, and turning the log into columns. */
+/* Laying out a block's columns, fills, and taking rows back. */
 #include "parse/builder.h"
-
-/* Where a list column's next value goes, and where its rows' lengths are counted. */
-struct cursor {
-    char *at;
-    int32_t *lengths;
-    size_t value_nbytes;
-};
 
 static size_t scalar_nbytes(const struct plan_column *column, size_t max_rows)
 {
     return column->is_list ? 0
                            : ROUND_UP((max_rows + BUILDER_SPARE_ROWS) * column->value_nbytes, 32);
+}
+
+/* For a list that had `count` values in the last block. A small count varies the most. */
+static size_t likely_capacity(size_t count)
+{
+    return count ? MIN(count + count / 8 + MIN(count, 64) + 8, INT32_MAX) : 0;
+}
+
+static size_t offsets_nbytes(size_t max_rows)
+{
+    return ROUND_UP((max_rows + 1) * sizeof(int32_t), 8);
+}
+
+/* First come zeros, the offsets of every empty list: wide, sparse input has many. */
+static bool begin_lists(struct builder *builder)
+{
+    const struct plan *plan = builder->plan;
+    size_t max_rows = builder->max_rows, nbytes = offsets_nbytes(max_rows);
+    if (BUFFER_COUNT(&builder->list_state, struct list) != plan->ncolumns) {
+        buffer_clear(&builder->list_state);
+        if (!buffer_append_zeros(&builder->list_state, plan->ncolumns * sizeof(struct list)))
+            return false;
+    }
+    struct list *lists = builder->lists = BUFFER_ITEMS(&builder->list_state, struct list);
+    for (size_t i = 0; i < plan->ncolumns; i++)
+        if (lists[i].count)
+            nbytes +=
+                list_room_nbytes(&plan->columns[i], likely_capacity(lists[i].count), max_rows);
+    char *room = buffer_extend(&builder->fragment->lists, nbytes);
+    if (!room)
+        return false;
+    room = (char *)memset(room, 0, offsets_nbytes(max_rows)) + offsets_nbytes(max_rows);
+    for (size_t i = 0; i < plan->ncolumns; i++) {
+        size_t capacity = likely_capacity(lists[i].count);
+        lists[i] = list_of(&plan->columns[i]);
+        if (!capacity)
+            continue;
+        list_place(&lists[i], &plan->columns[i], room, capacity, max_rows);
+        room += list_room_nbytes(&plan->columns[i], capacity, max_rows);
+    }
+    return true;
 }
 
 enum ctr_status builder_begin(struct builder *builder, const struct plan *plan,
@@ -23,21 +57,19 @@ enum ctr_status builder_begin(struct builder *builder, const struct plan *plan,
     for (size_t i = 0; i < ncolumns; i++)
         nbytes += scalar_nbytes(&plan->columns[i], max_rows);
     fragment_clear(fragment);
-    buffer_clear(&builder->log);
     buffer_clear(&builder->text);
     buffer_clear(&builder->state);
     char *at = buffer_extend(&fragment->scalars, nbytes + 32);
-    void *state =
-        buffer_append_zeros(&builder->state, ncolumns * (sizeof(struct cursor) + sizeof(char *) +
-                                                         3 * sizeof(uint32_t)));
-    if (!at || !state)
-        return FAIL_NO_MEMORY(error);
     builder->plan = plan;
     builder->fragment = fragment;
-    builder->scalars = (char **)(void *)((struct cursor *)state + ncolumns);
+    builder->max_rows = max_rows;
+    builder->last_list_row = 0;
+    builder->lacks_memory = builder->has_too_many_values = false;
+    builder->scalars =
+        buffer_append_zeros(&builder->state, ncolumns * (sizeof(char *) + sizeof(uint32_t)));
+    if (!at || !builder->scalars || !begin_lists(builder))
+        return FAIL_NO_MEMORY(error);
     builder->counts = (uint32_t *)(void *)(builder->scalars + ncolumns);
-    builder->marks = builder->counts + ncolumns;
-    builder->nfills = builder->marks + ncolumns;
     at += -(uintptr_t)at % 32;
     fragment->arrays = (struct ctr_array *)(void *)at;
     fragment->has_values = (bool *)(fragment->arrays + ncolumns);
@@ -54,24 +86,29 @@ enum ctr_status builder_begin(struct builder *builder, const struct plan *plan,
 void builder_roll_back(struct builder *builder, const struct checkpoint *checkpoint)
 {
     const struct plan *plan = builder->plan;
-    while (builder->log.nbytes > checkpoint->log_nbytes) {
-        builder->log.nbytes -= sizeof(struct entry);
-        const struct entry *entry = (const void *)(builder->log.bytes + builder->log.nbytes);
-        builder->counts[entry->column]--;
-        builder->nfills[entry->column] -= (entry->row & ENTRY_IS_FILL) != 0;
-    }
-    for (size_t i = 0; i < plan->nclosed; i++) {
-        uint32_t column = plan->closed[i];
-        if (plan->columns[column].is_list)
-            builder->marks[column] = builder->counts[column];
-        else
-            builder->counts[column] = checkpoint->nrows;
-    }
+    uint32_t last_row = MAX(builder->last_list_row, builder->fragment->nrows);
+    for (size_t i = 0; i < plan->ncolumns; i++)
+        if (builder->lists[i].count)
+            list_roll_back(&builder->lists[i], checkpoint->nrows, last_row);
+    for (size_t i = 0; i < plan->nclosed; i++)
+        builder->counts[plan->closed[i]] = checkpoint->nrows;
+    builder->last_list_row = checkpoint->nrows;
     absence_roll_back(plan, builder->fragment, checkpoint->nrows);
     builder->fragment->nrows = checkpoint->nrows;
     builder->fragment->notes.nbytes = checkpoint->notes_nbytes;
     builder->fragment->field_notes.nbytes = checkpoint->field_notes_nbytes;
     builder->fragment->faults.nbytes = checkpoint->faults_nbytes;
+}
+
+bool builder_grow_list(struct builder *builder, uint32_t column, size_t more)
+{
+    struct list *list = &builder->lists[column];
+    builder->has_too_many_values |= list->count + more > INT32_MAX;
+    if (builder->has_too_many_values || builder->lacks_memory)
+        return false;
+    builder->lacks_memory = !list_grow(list, &builder->plan->columns[column], more,
+                                       builder->max_rows, &builder->fragment->derived);
+    return !builder->lacks_memory;
 }
 
 uint64_t builder_add_text(struct builder *builder, struct span text)
@@ -84,9 +121,13 @@ uint64_t builder_add_text(struct builder *builder, struct span text)
 static void fill_list(struct builder *builder, uint32_t column, uint32_t row)
 {
     const struct plan_column *about = &builder->plan->columns[column];
-    for (uint32_t i = 0; i < MAX(about->dim, 1); i++)
-        builder_log(builder, column, row | ENTRY_IS_FILL, about->fill_bits);
-    builder->nfills[column] += MAX(about->dim, 1);
+    uint32_t count = MAX(about->dim, 1);
+    if (!builder_reserve(builder, column, count))
+        return;
+    for (uint32_t i = 0; i < count; i++)
+        builder_append(builder, column, row, about->fill_bits,
+                       about->is_weighted ? about[1].fill_bits : 0);
+    builder->lists[column].lengths[row] |= LENGTH_IS_FILL;
 }
 
 bool builder_close(struct builder *builder, uint32_t column, uint32_t row)
@@ -97,18 +138,13 @@ bool builder_close(struct builder *builder, uint32_t column, uint32_t row)
     uint32_t length = builder_length(builder, column, row);
     if (length ? about->dim && length != about->dim : about->absence == ABSENT_IS_ERROR)
         return false;
-    if (!length)
-        absence_mark(builder->fragment, column, row, 1);
-    if (!about->is_list) {
-        if (!length)
-            builder_store(builder, column, row, about->fill_bits);
+    if (length)
         return true;
-    }
-    if (!length)
+    absence_mark(builder->fragment, column, row, 1);
+    if (about->is_list)
         fill_list(builder, column, row);
-    if (!length && about->is_weighted)
-        fill_list(builder, column + 1, row);
-    builder->marks[column] = builder->counts[column];
+    else
+        builder_store(builder, column, row, about->fill_bits);
     return true;
 }
 
@@ -116,111 +152,92 @@ static size_t text_nbytes(const struct builder *builder, size_t column)
 {
     size_t nbytes = 0;
     for (size_t row = 0; row < builder->fragment->nrows; row++)
-        nbytes += (uint32_t)load_u64(builder->scalars[column] + row * sizeof(uint64_t));
+        nbytes += load_u32(builder->scalars[column] + row * sizeof(uint64_t));
     return nbytes;
 }
 
-/* The room for a column's values. Dealing stores 8 bytes even for a value of 4. */
-static size_t values_nbytes(const struct builder *builder, size_t column)
+/* Lays out a column's offsets and then its bytes, and returns their end. */
+static char *gather_text(const struct builder *builder, size_t column, char *room)
 {
-    const struct plan_column *about = &builder->plan->columns[column];
-    size_t nbytes = about->is_list ? (size_t)builder->counts[column] * about->value_nbytes
-                                   : text_nbytes(builder, column);
-    return ROUND_UP(nbytes + sizeof(uint32_t), 8);
-}
-
-static void gather_text(const struct builder *builder, size_t column, char *values,
-                        int32_t *offsets)
-{
-    for (size_t row = 0; row < builder->fragment->nrows; row++) {
+    size_t nrows = builder->fragment->nrows;
+    int32_t *offsets = (void *)room;
+    char *values = room + offsets_nbytes(nrows);
+    offsets[0] = 0;
+    for (size_t row = 0; row < nrows; row++) {
         uint64_t bits = load_u64(builder->scalars[column] + row * sizeof(uint64_t));
         if ((uint32_t)bits)
             memcpy(values + offsets[row], builder->text.bytes + (bits >> 32), (uint32_t)bits);
         offsets[row + 1] = offsets[row] + (int32_t)(uint32_t)bits;
     }
+    builder->fragment->arrays[column] = (struct ctr_array){values, offsets};
+    return values + ROUND_UP((size_t)offsets[nrows] + sizeof(uint32_t), 8);
 }
 
-static bool is_dealt(const struct builder *builder, size_t column)
+static bool gather_texts(const struct builder *builder)
+{
+    const struct plan *plan = builder->plan;
+    size_t nbytes = 0;
+    for (size_t i = 0; i < plan->ncolumns; i++)
+        if (plan->columns[i].reading == READ_TEXT)
+            nbytes += offsets_nbytes(builder->fragment->nrows) +
+                      ROUND_UP(text_nbytes(builder, i) + sizeof(uint32_t), 8);
+    char *room = nbytes ? buffer_extend(&builder->fragment->texts, nbytes) : NULL;
+    for (size_t i = 0; room && i < plan->ncolumns; i++)
+        if (plan->columns[i].reading == READ_TEXT)
+            room = gather_text(builder, i, room);
+    return room || !nbytes;
+}
+
+static void finish_list(const struct builder *builder, size_t column)
 {
     const struct plan_column *about = &builder->plan->columns[column];
-    return about->is_list ? builder->counts[column] > 0 : about->reading == READ_TEXT;
-}
-
-/* Every empty list shares the first offsets, which stay zero: wide, sparse input has many. */
-static bool lay_out_lists(struct builder *builder, struct cursor *cursors)
-{
     struct fragment *fragment = builder->fragment;
-    size_t ncolumns = builder->plan->ncolumns, all_values_nbytes = 0, nsets = 1;
-    size_t noffsets = ROUND_UP((size_t)fragment->nrows + 1, 2);
-    for (size_t i = 0; i < ncolumns; i++) {
-        nsets += is_dealt(builder, i);
-        all_values_nbytes += is_dealt(builder, i) ? values_nbytes(builder, i) : 0;
+    struct list *list = &builder->lists[column];
+    const int32_t *zeros = BUFFER_ITEMS(&fragment->lists, const int32_t);
+    bool has_values = list_has_values(list, fragment->nrows);
+    const int32_t *offsets = about->dim    ? NULL
+                             : list->count ? list_finish(list, fragment->nrows)
+                                           : zeros;
+    const void *values[] = {list->values, list->weights};
+    for (size_t i = 0; i <= about->is_weighted; i++) {
+        fragment->arrays[column + i] = (struct ctr_array){list->count ? values[i] : zeros, offsets};
+        fragment->has_values[column + i] = has_values;
     }
-    size_t offsets_nbytes = nsets * noffsets * sizeof(int32_t);
-    char *start = buffer_extend(&fragment->lists, offsets_nbytes + all_values_nbytes);
-    if (!start)
-        return false;
-    int32_t *zeros = memset(start, 0, offsets_nbytes), *offsets = zeros;
-    char *values = start + offsets_nbytes;
-    for (size_t i = 0; i < ncolumns; i++) {
-        const struct plan_column *about = &builder->plan->columns[i];
-        if (about->is_list) {
-            fragment->arrays[i] = (struct ctr_array){start, about->dim ? NULL : zeros};
-            fragment->has_values[i] = builder->counts[i] > builder->nfills[i];
-        }
-        if (!is_dealt(builder, i))
-            continue;
-        offsets += noffsets;
-        cursors[i] = (struct cursor){values, offsets + 1, about->value_nbytes};
-        fragment->arrays[i] = (struct ctr_array){values, about->dim ? NULL : offsets};
-        if (about->reading == READ_TEXT)
-            gather_text(builder, i, values, offsets);
-        values += values_nbytes(builder, i);
-    }
-    return true;
 }
 
-static void deal(const struct builder *builder, struct cursor *cursors)
+static size_t count_list_values(const struct builder *builder)
 {
-    const struct entry *entries = BUFFER_ITEMS(&builder->log, const struct entry);
-    for (size_t i = 0, count = BUFFER_COUNT(&builder->log, struct entry); i < count; i++) {
-        struct entry entry = entries[i];
-        struct cursor cursor = cursors[entry.column];
-        cursors[entry.column].at = cursor.at + cursor.value_nbytes;
-        __builtin_prefetch(cursor.at + 128, 1);
-        cursor.lengths[entry.row & ~ENTRY_IS_FILL]++;
-        memcpy(cursor.at, &entry.bits, sizeof entry.bits);
-    }
-    for (size_t i = 0; i < builder->plan->ncolumns; i++) {
-        if (!builder->plan->columns[i].is_list || !builder->counts[i])
-            continue;
-        int32_t *lengths = cursors[i].lengths, sum = 0;
-        for (size_t row = 0, nrows = builder->fragment->nrows; row < nrows; row++)
-            lengths[row] = sum += lengths[row];
-    }
+    size_t count = 0;
+    for (size_t i = 0; i < builder->plan->ncolumns; i++)
+        count += (size_t)builder->lists[i].count << builder->plan->columns[i].is_weighted;
+    return count;
 }
 
 enum ctr_status builder_finish(struct builder *builder, struct ctr_error *error)
 {
     const struct fragment *fragment = builder->fragment;
-    struct cursor *cursors = BUFFER_ITEMS(&builder->state, struct cursor);
-    if (builder->log.failed || builder->text.failed || fragment->faults.failed ||
+    if (builder->lacks_memory || builder->text.failed || fragment->faults.failed ||
         fragment->notes.failed || fragment->field_notes.failed || fragment->words.failed)
         return FAIL_NO_MEMORY(error);
-    if (BUFFER_COUNT(&builder->log, struct entry) > INT32_MAX || builder->text.nbytes > INT32_MAX) {
+    if (builder->has_too_many_values || count_list_values(builder) > INT32_MAX ||
+        builder->text.nbytes > INT32_MAX) {
         error_set(error, CTR_BAD_DATA, 0, "one block of lines holds more than 2^31-1 values");
         return error_remedy(error, "use a smaller --block-size");
     }
-    if (!lay_out_lists(builder, cursors))
+    for (size_t i = 0; i < builder->plan->ncolumns; i++) {
+        const struct plan_column *about = &builder->plan->columns[i];
+        if (about->is_list && about->absence != ABSENT_FOLLOWS_IDS)
+            finish_list(builder, i);
+    }
+    if (!gather_texts(builder))
         return FAIL_NO_MEMORY(error);
-    deal(builder, cursors);
     absence_mark_padded(builder->plan, builder->fragment);
     return CTR_OK;
 }
 
 void builder_free(struct builder *builder)
 {
-    buffer_free(&builder->log);
+    buffer_free(&builder->list_state);
     buffer_free(&builder->text);
     buffer_free(&builder->state);
 }

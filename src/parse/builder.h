@@ -1,38 +1,31 @@
-/* Collects a block's values into a fragment's columns. A scalar is stored in its place at once. A
- * list's values go to one log, which is dealt out at the end: that keeps the writes sequential
- * however many slots there are, sizes every column exactly, and makes a row easy to take back. */
+/* Collects a block's values into a fragment's columns. Each is stored in its place at once: a
+ * scalar by its row, and a list's value at the list's end. */
 #ifndef PARSE_BUILDER_H
 #define PARSE_BUILDER_H
 
 #include "parse/absence.h"
+#include "parse/list.h"
 
 /* Vector code may store this many values past a scalar column's last row. */
 enum { BUILDER_SPARE_ROWS = 8 };
-
-#define ENTRY_IS_FILL 0x80000000U
-
-struct entry {
-    uint64_t bits;
-    uint32_t column;
-    uint32_t row; /* with ENTRY_IS_FILL */
-};
 
 /* One thread's state. Zero it to start. */
 struct builder {
     const struct plan *plan;
     struct fragment *fragment;
-    uint32_t *counts; /* values in each column; for a scalar, the rows that have theirs */
-    uint32_t *marks;  /* a list's count when its last row was closed */
-    uint32_t *nfills;
+    size_t max_rows;
+    uint32_t *counts; /* for each scalar column, the rows that have their value */
     char **scalars;
-    struct buffer log;  /* of struct entry */
+    struct list *lists;     /* for each column */
+    uint32_t last_list_row; /* builder_append has been given no later one */
+    bool lacks_memory, has_too_many_values;
     struct buffer text; /* a text value is its start here, and its size, 32 bits each */
-    struct buffer state;
+    struct buffer state, list_state;
 };
 
 struct checkpoint {
     uint32_t nrows;
-    size_t log_nbytes, notes_nbytes, field_notes_nbytes, faults_nbytes;
+    size_t notes_nbytes, field_notes_nbytes, faults_nbytes;
 };
 
 CTR_MUST_USE enum ctr_status builder_begin(struct builder *builder, const struct plan *plan,
@@ -42,20 +35,32 @@ CTR_MUST_USE enum ctr_status builder_begin(struct builder *builder, const struct
 static inline struct checkpoint builder_checkpoint(const struct builder *builder)
 {
     const struct fragment *fragment = builder->fragment;
-    return (struct checkpoint){fragment->nrows, builder->log.nbytes, fragment->notes.nbytes,
+    return (struct checkpoint){fragment->nrows, fragment->notes.nbytes,
                                fragment->field_notes.nbytes, fragment->faults.nbytes};
 }
 
 void builder_roll_back(struct builder *builder, const struct checkpoint *checkpoint);
 
-static inline void builder_log(struct builder *builder, uint32_t column, uint32_t row,
-                               uint64_t bits)
+bool builder_grow_list(struct builder *builder, uint32_t column, size_t more);
+
+/* Makes room for `more` values in a list. A failure is reported by builder_finish. */
+static ALWAYS_INLINE bool builder_reserve(struct builder *builder, uint32_t column, size_t more)
 {
-    struct entry *entry = buffer_extend(&builder->log, sizeof *entry);
-    if (entry) {
-        *entry = (struct entry){bits, column, row};
-        builder->counts[column]++;
-    }
+    const struct list *list = &builder->lists[column];
+    return LIKELY(more <= list->capacity - list->count) || builder_grow_list(builder, column, more);
+}
+
+/* Adds a value to a list. The weight counts only if the list is weighted. */
+static inline void builder_append(struct builder *builder, uint32_t column, uint32_t row,
+                                  uint64_t bits, uint64_t weight_bits)
+{
+    struct list *list = &builder->lists[column];
+    if (!builder_reserve(builder, column, 1))
+        return;
+    if (list->weights)
+        list->weights[list->count] = (uint32_t)weight_bits;
+    list_append(list, row, bits);
+    builder->last_list_row = MAX(builder->last_list_row, row);
 }
 
 static inline void builder_store(struct builder *builder, uint32_t column, uint32_t row,
@@ -73,8 +78,10 @@ uint64_t builder_add_text(struct builder *builder, struct span text);
 /* The values that `row`, the column's newest, has so far. */
 static inline uint32_t builder_length(const struct builder *builder, uint32_t column, uint32_t row)
 {
-    return builder->counts[column] -
-           (builder->plan->columns[column].is_list ? builder->marks[column] : row);
+    const struct list *list = &builder->lists[column];
+    if (!builder->plan->columns[column].is_list)
+        return builder->counts[column] - row;
+    return list->count ? list->lengths[row] & ~LENGTH_IS_FILL : 0;
 }
 
 /* Ends a column's row, filling it if it is absent. False if it may not be, or has the wrong size.
@@ -96,7 +103,7 @@ static inline uint32_t builder_end_row(struct builder *builder)
     return NO_COLUMN;
 }
 
-/* Deals out the log. Any memory that ran out since builder_begin is reported here. */
+/* Completes the columns. Any memory that ran out since builder_begin is reported here. */
 CTR_MUST_USE enum ctr_status builder_finish(struct builder *builder, struct ctr_error *error);
 void builder_free(struct builder *builder);
 

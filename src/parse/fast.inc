@@ -60,4 +60,5 @@ ISA_FUNCTION bool read_float(struct span text, uint64_t *bits)
         [FAST_SLOT_FIRST] = parse_slot_first, [FAST_SLOT_LAST] = parse_slot_last, \
         [FAST_LIBSVM] = parse_libsvm,         [FAST_LIBFFM] = parse_libffm,       \
         [FAST_MULTISLOT] = parse_multislot,   [FAST_CTR_CSV] = parse_ctr_csv,     \
+        [FAST_VW] = parse_vw,                                                     \
     }

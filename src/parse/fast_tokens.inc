@@ -1,260 +1,142 @@
-/* Formats of tokens, a line at a time: index every separator, then walk the index. Tokens must be
- * divided by exactly one blank; anything looser is the plain path's. */
+/* Formats of tokens: index and read a stretch of lines, then walk each line's pieces. Tokens must
+ * be divided by exactly one blank; anything looser is the plain path's. */
+#include "parse/pairs.h"
 
-/* Kept in registers, and written back to the builder only around the plain conversion. */
-struct walk {
-    struct parser *parser;
-    const char *text;
-    const uint32_t *at;  /* the separator before the next piece */
-    const uint32_t *end; /* the line's end */
-    const struct plan_column *columns;
-    uint32_t *counts;
-    struct entry *log;
-    uint32_t row;
+#include "parse/fast_pieces.inc"
+#include "parse/fast_walk.inc"
+
+#include "parse/fast_vw.inc"
+
+/* What is the same for every line. */
+struct grammar {
+    struct plan plan; /* a copy, which no store can change */
+    char separator;
+    size_t nleading;
+    struct fixed_field leading[VW_MAX_LABEL_WORDS + 1], features, query;
 };
 
-/* A piece adds at most one entry, but for a libsvm index with no value. */
-ISA_FUNCTION bool reserve_log(struct walk *walk)
-{
-    walk->log = buffer_reserve(&walk->parser->builder.log,
-                               2 * (size_t)(walk->end - walk->at + 2) * sizeof(struct entry));
-    return walk->log != NULL;
-}
+_Static_assert((int)PAIRS_MAX_LEADING <= (int)VW_MAX_LABEL_WORDS + 1,
+               "`leading` holds those of any format");
 
-ISA_FUNCTION void commit_log(const struct walk *walk)
+ISA_FUNCTION bool walk_leading(struct walk *walk, const struct grammar *grammar, char separator)
 {
-    struct buffer *log = &walk->parser->builder.log;
-    if (walk->log)
-        log->nbytes = (size_t)((char *)walk->log - log->bytes);
-}
-
-ISA_FUNCTION bool index_pieces(struct walk *walk, struct span line, char inner, char delimiter)
-{
-    uint32_t *out =
-        buffer_reserve(&walk->parser->positions, (line.nbytes + 2 + POSITIONS_SLACK) * sizeof *out);
-    if (!out)
-        return false;
-    uint32_t start = (uint32_t)(line.at - walk->text);
-    walk->at = out;
-    *out++ = start - 1;
-    for (size_t at = 0; at < line.nbytes; at += 64) {
-        uint64_t bits = match_blanks(line.at + at) | (inner ? match_byte(line.at + at, inner) : 0);
-        if (delimiter)
-            bits |= match_byte(line.at + at, delimiter);
-        out = list_bits(out, bits & first_bits(line.nbytes - at), start + (uint32_t)at);
-    }
-    *out = start + (uint32_t)line.nbytes;
-    /* Looking two pieces ahead is then always safe. */
-    out[1] = out[2] = *out + 1;
-    walk->end = out;
-    return reserve_log(walk);
-}
-
-/* The piece that starts `ahead` separators on, and the byte that follows it. */
-ISA_FUNCTION struct span piece_at(const struct walk *walk, size_t ahead)
-{
-    uint32_t start = walk->at[ahead] + 1;
-    return span_at(walk->text + start, walk->at[ahead + 1] - start);
-}
-
-ISA_FUNCTION char byte_after(const struct walk *walk, size_t ahead)
-{
-    return walk->text[walk->at[ahead + 1]];
-}
-
-/* Whether a token ends with the piece `ahead` separators on. */
-ISA_FUNCTION bool ends_token(const struct walk *walk, size_t ahead, char separator)
-{
-    char byte = byte_after(walk, ahead);
-    return LIKELY(byte == separator) || walk->at + ahead + 1 == walk->end ||
-           (separator == ' ' && byte == '\t');
-}
-
-ISA_FUNCTION void log_value(struct walk *walk, uint32_t column, uint64_t bits)
-{
-    *walk->log++ = (struct entry){bits, column, walk->row};
-    walk->counts[column]++;
-}
-
-ISA_FUNCTION bool put_plainly(struct walk *walk, uint32_t column, struct span text,
-                              struct span weight)
-{
-    struct cell cell = {.text = text, .typed = text, .weight = weight};
-    commit_log(walk);
-    bool is_put = text.nbytes && row_put(walk->parser, column, walk->row, &cell);
-    return reserve_log(walk) && is_put;
-}
-
-ISA_FUNCTION bool put_hashed(struct walk *walk, uint32_t column, struct span text)
-{
-    const struct plan_column *about = &walk->columns[column];
-    uint64_t bits;
-    if (!hashed_is_direct(about) || !text.nbytes ||
-        (!about->is_list && walk->counts[column] != walk->row) ||
-        !hashed_read(&walk->parser->builder, about, text, &bits))
-        return false;
-    if (about->is_list) {
-        log_value(walk, column, bits);
-    } else {
-        builder_store(&walk->parser->builder, column, walk->row, bits);
-        walk->parser->builder.fragment->has_values[column] = true;
-    }
-    return true;
-}
-
-ISA_FUNCTION bool put_piece(struct walk *walk, uint32_t column, struct span text)
-{
-    uint64_t bits;
-    if (column >= REFUSED_FIELD)
-        return column == NO_COLUMN && text.nbytes;
-    const struct plan_column *about = &walk->columns[column];
-    if (about->shortcut == SHORTCUT_ID_LIST
-            ? read_id(about, text, &bits)
-            : about->shortcut == SHORTCUT_FLOAT_LIST && read_float(text, &bits)) {
-        log_value(walk, column, bits);
-        return true;
-    }
-    if (walk->counts[column] == walk->row &&
-        (about->shortcut == SHORTCUT_ID
-             ? read_id(about, text, &bits)
-             : about->shortcut == SHORTCUT_FLOAT && read_float(text, &bits))) {
-        builder_store(&walk->parser->builder, column, walk->row, bits);
-        walk->parser->builder.fragment->has_values[column] = true;
-        return true;
-    }
-    return put_hashed(walk, column, text) || put_plainly(walk, column, text, span_at(NULL, 0));
-}
-
-ISA_FUNCTION bool put_weighted(struct walk *walk, uint32_t column, struct span id,
-                               struct span weight)
-{
-    uint64_t id_bits, weight_bits = bits_of_float32(1);
-    if (column >= REFUSED_FIELD || !weight.nbytes)
-        return column == NO_COLUMN && id.nbytes && weight.nbytes;
-    const struct plan_column *about = &walk->columns[column];
-    bool is_one = (weight.nbytes == 1) & (weight.at[0] == '1');
-    if (about->shortcut != SHORTCUT_WEIGHTED_IDS || !read_id(about, id, &id_bits) ||
-        !(is_one || read_float(weight, &weight_bits)))
-        return put_plainly(walk, column, id, weight);
-    log_value(walk, column, id_bits);
-    log_value(walk, column + 1, weight_bits);
-    return true;
-}
-
-ISA_FUNCTION uint32_t column_named(const struct walk *walk, const struct plan *plan,
-                                   struct span name)
-{
-    if (UNLIKELY(!name.nbytes))
-        return REFUSED_FIELD;
-    uint32_t field = name_table_find_padded(&plan->fields, name);
-    if (LIKELY(field != NO_NAME))
-        return plan->first_use[field];
-    return plan->leaves_out_strangers ? NO_COLUMN : row_meet_stranger(walk->parser, name);
-}
-
-ISA_FUNCTION bool walk_leading(struct walk *walk, char separator)
-{
-    const struct dialect *dialect = walk->parser->setup->dialect;
-    for (size_t i = 0; i < dialect->nleading; i++, walk->at++)
+    for (size_t i = 0; i < grammar->nleading; i++, advance(walk, 1))
         if (walk->at == walk->end || !ends_token(walk, 0, separator) ||
-            !put_piece(walk, row_find_column(walk->parser, dialect->standing[i].name),
-                       piece_at(walk, 0)))
+            !put_piece(walk, column_of(walk, &grammar->leading[i]), 0))
             return false;
     return true;
 }
 
-ISA_FUNCTION bool walk_pairs(struct walk *walk, struct span line, bool is_slot_first)
+ISA_FUNCTION bool walk_pairs(struct walk *walk, const struct grammar *grammar, bool is_slot_first)
 {
-    const struct plan plan = *walk->parser->setup->plan;
-    char delimiter = walk->parser->setup->dialect->delimiter,
-         separator = (char)(delimiter ? delimiter : ' ');
-    if (!index_pieces(walk, line, ':', delimiter) || !walk_leading(walk, separator))
+    if (!walk_leading(walk, grammar, grammar->separator))
         return false;
-    for (; walk->at < walk->end; walk->at += 2) {
-        if (UNLIKELY(byte_after(walk, 0) != ':' || !ends_token(walk, 1, separator)))
+    for (; walk->at < walk->end; advance(walk, 2))
+        if (UNLIKELY(
+                byte_after(walk, 0) != ':' || !ends_token(walk, 1, grammar->separator) ||
+                !put_piece(walk, column_at(walk, &grammar->plan, !is_slot_first), is_slot_first)))
             return false;
-        struct span name = piece_at(walk, !is_slot_first), value = piece_at(walk, is_slot_first);
-        if (UNLIKELY(!value.nbytes || !put_piece(walk, column_named(walk, &plan, name), value)))
+    return true;
+}
+
+/* Takes pairs of plain numbers while there are any, with the list's end in a register. */
+ISA_FUNCTION void walk_plain_features(struct walk *walk, uint32_t column)
+{
+    if (column >= REFUSED_FIELD || !walk->lists[column].weighted_bound ||
+        !builder_reserve(&walk->parser->builder, column, (size_t)(walk->end - walk->at)))
+        return;
+    struct list list = walk->lists[column];
+    uint32_t *first = list.weights + list.count, *weights = first;
+    char *ids = list.values + (size_t)list.count * list.value_nbytes;
+    for (; walk->at < walk->end; advance(walk, 2), ids += list.value_nbytes) {
+        uint64_t id = walk->number[0].as[AS_ID], weight = walk->number[1].as[AS_FLOAT];
+        if (UNLIKELY(byte_after(walk, 0) != ':' || !ends_token(walk, 1, ' ') ||
+                     id >= list.weighted_bound || weight == NOT_READ))
+            break;
+        memcpy(ids, &id, sizeof id);
+        *weights++ = (uint32_t)weight;
+    }
+    list_count(&walk->lists[column], walk->row, (uint32_t)(weights - first));
+}
+
+ISA_FUNCTION bool walk_libsvm(struct walk *walk, const struct grammar *grammar)
+{
+    if (!walk_leading(walk, grammar, ' '))
+        return false;
+    for (; walk->at < walk->end; advance(walk, 2)) {
+        walk_plain_features(walk, grammar->features.column);
+        if (walk->at == walk->end)
+            break;
+        if (byte_after(walk, 0) != ':' || !ends_token(walk, 1, ' '))
+            return false;
+        if (span_is(piece_at(walk, 0), "qid")
+                ? !put_piece(walk, column_of(walk, &grammar->query), 1)
+                : !put_weighted(walk, column_of(walk, &grammar->features), 0))
             return false;
     }
     return true;
 }
 
-ISA_FUNCTION struct span before_comment(struct span line)
+ISA_FUNCTION bool walk_libffm(struct walk *walk, const struct grammar *grammar)
 {
-    const char *mark = span_find(line, '#');
-    return mark ? span_trim(span_between(line.at, mark)) : line;
-}
-
-ISA_FUNCTION bool walk_libsvm(struct walk *walk, struct span line)
-{
-    line = before_comment(line);
-    if (!line.nbytes || !index_pieces(walk, line, ':', 0) || !walk_leading(walk, ' '))
+    if (!walk_leading(walk, grammar, ' '))
         return false;
-    uint32_t features = row_find_column(walk->parser, SPAN("features"));
-    for (; walk->at < walk->end; walk->at += 2) {
-        struct span index = piece_at(walk, 0);
-        if (UNLIKELY(byte_after(walk, 0) != ':' || !ends_token(walk, 1, ' ')))
-            return false;
-        struct span value = piece_at(walk, 1);
-        if (UNLIKELY(index.at[0] == 'q') && span_is(index, "qid")
-                ? !value.nbytes || !put_piece(walk, row_find_column(walk->parser, index), value)
-                : !put_weighted(walk, features, index, value))
-            return false;
-    }
-    return true;
-}
-
-ISA_FUNCTION bool walk_libffm(struct walk *walk, struct span line)
-{
-    const struct plan plan = *walk->parser->setup->plan;
-    if (span_find(line, '#') || !index_pieces(walk, line, ':', 0) || !walk_leading(walk, ' '))
-        return false;
-    for (; walk->at < walk->end; walk->at += 3) {
+    for (; walk->at < walk->end; advance(walk, 3))
         if (UNLIKELY(byte_after(walk, 0) != ':' || byte_after(walk, 1) != ':' ||
-                     !ends_token(walk, 2, ' ')))
+                     !ends_token(walk, 2, ' ') ||
+                     !put_weighted(walk, column_at(walk, &grammar->plan, 0), 1)))
             return false;
-        struct span index = piece_at(walk, 1), value = piece_at(walk, 2);
-        if (!index.nbytes || !value.nbytes ||
-            !put_weighted(walk, column_named(walk, &plan, piece_at(walk, 0)), index, value))
-            return false;
-    }
     return true;
 }
 
-ISA_FUNCTION bool walk_multislot(struct walk *walk, struct span line)
+/* Takes as many of `count` values as are plain numbers before a blank, and returns how many are
+ * left. */
+ISA_FUNCTION size_t walk_plain_values(struct walk *walk, uint32_t column, size_t count)
+{
+    if (UNLIKELY(column >= REFUSED_FIELD))
+        return count;
+    struct list *list = &walk->lists[column];
+    if (UNLIKELY(count > list->capacity - list->count || !count))
+        return count;
+    const uint64_t bound = list->bound;
+    size_t left = count, nbytes = list->value_nbytes, reading = list->is_of_floats;
+    char *out = list->values + list->count * nbytes;
+    __builtin_prefetch(out + 128, 1);
+    for (; left && LIKELY(walk->number->as[reading] < bound && byte_after(walk, 0) == ' ');
+         left--, out += nbytes, advance(walk, 1))
+        memcpy(out, &walk->number->as[reading], sizeof(uint64_t));
+    list_count(list, walk->row, (uint32_t)(count - left));
+    return left;
+}
+
+ISA_FUNCTION bool walk_multislot(struct walk *walk)
 {
     const uint32_t *columns = BUFFER_ITEMS(&walk->parser->field_columns, const uint32_t);
-    if (!index_pieces(walk, line, 0, 0))
-        return false;
     for (size_t field = 0, nfields = walk->parser->header->nfields; field < nfields; field++) {
         if (walk->at == walk->end || !ends_token(walk, 0, ' '))
             return false;
-        struct span text = piece_at(walk, 0);
-        uint64_t count = (uint64_t)(text.at[0] - '0');
-        if (UNLIKELY(text.nbytes != 1 || count > 9) && !read_digits(text, &count))
+        uint64_t count = walk->number->as[AS_ID];
+        advance(walk, 1);
+        if (count > (uint64_t)(walk->end - walk->at))
             return false;
-        if (count > (uint64_t)(walk->end - ++walk->at))
-            return false;
-        for (; count; count--, walk->at++)
-            if (!ends_token(walk, 0, ' ') || !put_piece(walk, columns[field], piece_at(walk, 0)))
+        for (count = walk_plain_values(walk, columns[field], count); count;
+             count--, advance(walk, 1))
+            if (!ends_token(walk, 0, ' ') || !put_piece(walk, columns[field], 0))
                 return false;
     }
     return walk->at == walk->end;
 }
 
-ISA_FUNCTION bool walk_ctr_csv(struct walk *walk, struct span line)
+ISA_FUNCTION bool walk_ctr_csv(struct walk *walk)
 {
     const uint32_t *columns = BUFFER_ITEMS(&walk->parser->field_columns, const uint32_t);
     size_t field = 0, nfields = walk->parser->header->nfields;
-    if (!index_pieces(walk, line, ',', 0))
-        return false;
-    for (bool is_first = true; walk->at < walk->end && field < nfields; walk->at++) {
+    for (bool is_first = true; walk->at < walk->end && field < nfields; advance(walk, 1)) {
         bool is_last = byte_after(walk, 0) == ' ' || walk->at + 1 == walk->end;
-        struct span value = piece_at(walk, 0);
         if (!is_last && byte_after(walk, 0) != ',')
             return false;
-        if (!(is_first && is_last && !value.nbytes) && !put_piece(walk, columns[field], value))
+        if (!(is_first && is_last && !piece_at(walk, 0).nbytes) &&
+            !put_piece(walk, columns[field], 0))
             return false;
         field += is_last;
         is_first = is_last;
@@ -262,44 +144,111 @@ ISA_FUNCTION bool walk_ctr_csv(struct walk *walk, struct span line)
     return walk->at == walk->end && field == nfields;
 }
 
-ISA_FUNCTION bool walk_line(struct walk *walk, struct span line, enum fast_kind kind)
+ISA_FUNCTION bool walk_line(struct walk *walk, const struct grammar *grammar, enum fast_kind kind)
 {
-    struct span trimmed = span_trim(line);
-    if (!trimmed.nbytes)
-        return false;
     switch (kind) {
     case FAST_LIBSVM:
-        return walk_libsvm(walk, trimmed);
+        return walk_libsvm(walk, grammar);
     case FAST_LIBFFM:
-        return walk_libffm(walk, trimmed);
+        return walk_libffm(walk, grammar);
     case FAST_MULTISLOT:
-        return walk_multislot(walk, trimmed);
+        return walk_multislot(walk);
     case FAST_CTR_CSV:
-        return walk_ctr_csv(walk, line);
+        return walk_ctr_csv(walk);
+    case FAST_VW:
+        return walk_vw(walk, &grammar->plan, grammar->leading);
     default:
-        return walk_pairs(walk, trimmed, kind == FAST_SLOT_FIRST);
+        return walk_pairs(walk, grammar, kind == FAST_SLOT_FIRST);
     }
 }
 
-ISA_FUNCTION size_t parse_tokens(struct parser *parser, size_t line, enum fast_kind kind)
+/* The part of a line that has its tokens; empty to decline it. */
+ISA_FUNCTION struct span tokens_of(struct span line, enum fast_kind kind)
+{
+    const char *comment = kind == FAST_LIBSVM || kind == FAST_LIBFFM ? span_find(line, '#') : NULL;
+    if (comment)
+        line.nbytes = kind == FAST_LIBSVM ? (size_t)(comment - line.at) : 0;
+    struct span trimmed = span_trim(line);
+    return kind == FAST_CTR_CSV && trimmed.nbytes ? line : trimmed;
+}
+
+ISA_FUNCTION struct separators separators_of(const struct grammar *grammar, enum fast_kind kind)
+{
+    if (kind == FAST_MULTISLOT || kind == FAST_CTR_CSV)
+        return (struct separators){kind == FAST_CTR_CSV ? ',' : 0, 0, false};
+    if (kind == FAST_SLOT_FIRST || kind == FAST_SLOT_LAST)
+        return (struct separators){':', (char)(grammar->separator == ' ' ? 0 : grammar->separator),
+                                   kind == FAST_SLOT_LAST};
+    return (struct separators){':', kind == FAST_VW ? '|' : 0, false};
+}
+
+/* Prepares up to `max_lines` from the parser's line on; false if it declines the first. */
+ISA_FUNCTION bool read_stretch(struct parser *parser, const struct grammar *grammar,
+                               size_t max_lines, enum fast_kind kind, struct stretch *stretch)
+{
+    size_t nlines = 0;
+    parser->positions.nbytes = stretch->firsts[0] = 0;
+    for (size_t nbytes = 0; nlines < max_lines && nbytes < STRETCH_MAX_NBYTES;) {
+        struct span line = tokens_of(parser_line(parser, parser->line + nlines), kind);
+        if (!line.nbytes || !index_line(parser, line, separators_of(grammar, kind)))
+            break;
+        stretch->firsts[++nlines] = (uint32_t)BUFFER_COUNT(&parser->positions, uint32_t);
+        nbytes += line.nbytes;
+    }
+    stretch->nlines = nlines;
+    return nlines && read_pieces(parser, stretch, kind != FAST_SLOT_LAST);
+}
+
+/* Moves the parser's line past those that it takes; false if that is not all. */
+ISA_FUNCTION bool walk_stretch(struct parser *parser, const struct grammar *grammar,
+                               const struct stretch *stretch, enum fast_kind kind)
 {
     struct builder *builder = &parser->builder;
-    for (; line < parser->nlines; line++) {
+    for (size_t i = 0; i < stretch->nlines; i++, parser->line++) {
         struct checkpoint checkpoint = builder_checkpoint(builder);
         struct walk walk = {.parser = parser,
                             .text = parser->text.at,
-                            .columns = builder->plan->columns,
-                            .counts = builder->counts,
+                            .at = stretch->separators + stretch->firsts[i],
+                            .number = stretch->numbers + stretch->firsts[i],
+                            .end = stretch->separators + stretch->firsts[i + 1] - 1,
+                            .lists = builder->lists,
                             .row = checkpoint.nrows};
-        parser->line = line;
-        bool is_walked = walk_line(&walk, parser_line(parser, line), kind);
-        commit_log(&walk);
-        if (!is_walked || builder_end_row(builder) != NO_COLUMN) {
+        if (!walk_line(&walk, grammar, kind) || builder_end_row(builder) != NO_COLUMN) {
             builder_roll_back(builder, &checkpoint);
-            break;
+            return false;
         }
     }
-    return line;
+    return true;
+}
+
+ISA_FUNCTION void learn_grammar(const struct parse_setup *setup, enum fast_kind kind,
+                                struct grammar *grammar)
+{
+    const struct dialect *dialect = setup->dialect;
+    const struct field *leading = kind == FAST_VW ? vw_label_fields : dialect->standing;
+    grammar->plan = *setup->plan;
+    grammar->separator = (char)(dialect->delimiter ? dialect->delimiter : ' ');
+    grammar->nleading = kind == FAST_VW ? COUNT_OF(vw_label_fields) : dialect->nleading;
+    for (size_t i = 0; i < grammar->nleading; i++)
+        grammar->leading[i] = fixed_field_named(setup->plan, leading[i].name);
+    if (kind == FAST_LIBSVM) {
+        grammar->features = fixed_field_named(setup->plan, SPAN("features"));
+        grammar->query = fixed_field_named(setup->plan, SPAN("qid"));
+    }
+}
+
+/* Stretches start short, since what follows a declined line was prepared in vain. */
+ISA_FUNCTION size_t parse_tokens(struct parser *parser, size_t line, enum fast_kind kind)
+{
+    struct grammar grammar;
+    struct stretch stretch;
+    learn_grammar(parser->setup, kind, &grammar);
+    parser->line = line;
+    for (size_t nlines = 1;; nlines = MIN(2 * nlines, STRETCH_MAX_LINES))
+        if (!read_stretch(parser, &grammar, MIN(nlines, parser->nlines - parser->line), kind,
+                          &stretch) ||
+            !walk_stretch(parser, &grammar, &stretch, kind))
+            return parser->line;
 }
 
 #define TOKEN_PARSER(name, kind)                              \
@@ -314,3 +263,4 @@ TOKEN_PARSER(parse_libsvm, FAST_LIBSVM)
 TOKEN_PARSER(parse_libffm, FAST_LIBFFM)
 TOKEN_PARSER(parse_multislot, FAST_MULTISLOT)
 TOKEN_PARSER(parse_ctr_csv, FAST_CTR_CSV)
+TOKEN_PARSER(parse_vw, FAST_VW)

@@ -30,6 +30,7 @@ enum fast_kind {
     FAST_LIBFFM,
     FAST_MULTISLOT,
     FAST_CTR_CSV,
+    FAST_VW,
     NFAST_KINDS,
 };
 

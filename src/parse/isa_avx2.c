@@ -124,6 +124,8 @@ ISA_FUNCTION bool read_fraction(struct span text, uint64_t *digits, size_t *npla
 }
 
 #include "parse/cells_avx2.inc"
+#include "parse/pieces_avx2.inc"
+
 #include "parse/fast.inc"
 
 const struct isa avx2_isa = {.name = "avx2", .is_supported = cpu_has_avx2, ISA_PARSERS};

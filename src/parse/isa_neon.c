@@ -39,6 +39,8 @@ ISA_FUNCTION uint64_t match_blanks(const char *at)
 #include "parse/cells_neon.inc"
 #include "parse/isa_words.inc"
 
+#include "parse/pieces_portable.inc"
+
 #include "parse/fast.inc"
 
 const struct isa neon_isa = {.name = "neon", ISA_PARSERS};

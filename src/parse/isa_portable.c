@@ -37,6 +37,8 @@ ISA_FUNCTION uint64_t match_blanks(const char *at)
 
 #include "parse/isa_words.inc"
 #include "parse/cells_portable.inc"
+#include "parse/pieces_portable.inc"
+
 #include "parse/fast.inc"
 
 const struct isa portable_isa = {.name = "portable", ISA_PARSERS};

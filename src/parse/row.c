@@ -231,11 +231,9 @@ static bool put_value(struct parser *parser, uint32_t index, uint32_t row, const
     if (result == CONVERTED_BYTES)
         row_add_note(parser, NOTE_NOT_UTF8, row, 1);
     if (column->is_list)
-        builder_log(builder, index, row, bits);
+        builder_append(builder, index, row, bits, weight_bits);
     else
         builder_store(builder, index, row, bits);
-    if (column->is_weighted)
-        builder_log(builder, index + 1, row, weight_bits);
     builder->fragment->has_values[index] = true;
     return true;
 }

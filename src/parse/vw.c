@@ -1,15 +1,11 @@
 /* `vw`: [label [importance [initial]]] [tag]|namespace[:scale] feature[:value]... |namespace ...
  * An id is all 32 bits of Vowpal Wabbit's hash; VW itself then keeps the low bits that -b asks for.
  */
-#include <math.h>
-
-#include "parse/format.h"
-
-enum { MAX_LABEL_WORDS = 3 };
+#include "parse/vw.h"
 
 struct label_part {
-    struct span words[MAX_LABEL_WORDS + 1];
-    size_t nwords; /* one more than MAX_LABEL_WORDS stands for too many */
+    struct span words[VW_MAX_LABEL_WORDS + 1];
+    size_t nwords; /* one more than VW_MAX_LABEL_WORDS stands for too many */
     struct span tag;
 };
 
@@ -24,7 +20,7 @@ static void read_label_part(struct span text, bool has_bar, struct label_part *p
         part->tag = span_after(last, last.at[0] == '\'');
         trimmed.nbytes -= last.nbytes;
     }
-    while (part->nwords <= MAX_LABEL_WORDS &&
+    while (part->nwords <= VW_MAX_LABEL_WORDS &&
            record_next_token(&trimmed, '\0', &part->words[part->nwords]))
         part->nwords++;
 }
@@ -38,7 +34,7 @@ static bool line_fits(struct span line)
     struct label_part part;
     read_label_part(before, true, &part);
     for (size_t i = 0; i < part.nwords; i++)
-        if (i == MAX_LABEL_WORDS || !record_is_number(part.words[i]))
+        if (i == VW_MAX_LABEL_WORDS || !record_is_number(part.words[i]))
             return false;
     /* In a table, a bar touches the values of a list on both sides. */
     if (before.nbytes && !is_blank(bar[-1]))
@@ -81,34 +77,14 @@ static void split_feature(struct splitter *splitter, struct namespace *space, st
     }
     if (weight * scale == 0)
         return; /* as VW does */
-    struct cell *cell = splitter_add_named(splitter, space->field, token);
-    cell->form = CELL_WHOLE;
-    cell->whole = (struct whole){id, false};
-    cell->has_weight = true;
-    cell->weight_value = weight * scale;
-}
-
-static const struct field label_fields[] = {
-    {{"label", 5}, FIELD_LABEL, 0, NULL},
-    {{"weight", 6}, FIELD_ROW_WEIGHT, 1, NULL},
-    {{"initial", 7}, FIELD_FLOAT, 2, NULL},
-    {{"tag", 3}, FIELD_TEXT, 3, NULL},
-};
-
-/* A namespace that is named like one of the fields above keeps its bar. */
-static struct span column_name(struct span name)
-{
-    for (size_t i = 0; i < COUNT_OF(label_fields); i++)
-        if (span_equal(name, label_fields[i].name))
-            return span_at(name.at - 1, name.nbytes + 1);
-    return name.nbytes ? name : SPAN("default");
+    vw_set_feature(splitter_add_named(splitter, space->field, token), id, weight * scale);
 }
 
 static enum split_result split_namespace(struct splitter *splitter, struct span text)
 {
     struct span head = span_between(text.at, record_find_blank(text)), scale = head, name = head;
     span_next_piece(&scale, ':', &name);
-    struct namespace space = {.field = field_by_name(column_name(name), FIELD_WEIGHTED_IDS),
+    struct namespace space = {.field = field_by_name(vw_column_name(name), FIELD_WEIGHTED_IDS),
                               .hash = name.nbytes ? hash_vw(name, 0) : 0,
                               .scale = 1};
     if (scale.at && (!name.nbytes || !read_finite(scale, &space.scale))) {
@@ -137,17 +113,17 @@ static enum split_result split(struct splitter *splitter, struct span record)
     struct label_part part;
     span_next_piece(&record, '|', &text);
     read_label_part(text, record.at != NULL, &part);
-    if (part.nwords > MAX_LABEL_WORDS) {
+    if (part.nwords > VW_MAX_LABEL_WORDS) {
         complain(
-            &splitter->complaint, part.words[MAX_LABEL_WORDS],
+            &splitter->complaint, part.words[VW_MAX_LABEL_WORDS],
             "more than a label, an importance and an initial value stand before the first bar");
         complain_remedy(&splitter->complaint, "a tag touches the bar or starts with a quote");
         return SPLIT_BAD;
     }
     for (size_t i = 0; i < part.nwords; i++)
-        splitter_add_named(splitter, label_fields[i], part.words[i]);
+        splitter_add_named(splitter, vw_label_fields[i], part.words[i]);
     if (part.tag.nbytes)
-        splitter_add_named(splitter, label_fields[MAX_LABEL_WORDS], part.tag);
+        splitter_add_named(splitter, vw_label_fields[VW_MAX_LABEL_WORDS], part.tag);
     while (span_next_piece(&record, '|', &text))
         if (split_namespace(splitter, text) != SPLIT_ROW)
             return SPLIT_BAD;
@@ -159,6 +135,7 @@ const struct input_format vw_format = {
     .field_noun = "namespace",
     .is_unmistakable = true,
     .unseen_class = FIELD_WEIGHTED_IDS,
+    .fast_kind = FAST_VW,
     .fits = fits,
     .split = split,
 };

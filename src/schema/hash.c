@@ -23,7 +23,10 @@ uint32_t hash_murmur3(struct span text, uint32_t seed)
     size_t at = 0;
     for (; at + 4 <= text.nbytes; at += 4)
         state = rotate_left(state ^ murmur3_scramble(load_u32(text.at + at)), 13) * 5 + 0xE6546B64U;
-    for (size_t i = text.nbytes; i > at; i--)
+    /* One load, where there is room for it, spares a loop whose length cannot be foreseen. */
+    if (at)
+        tail = (uint32_t)((uint64_t)load_u32(span_end(text) - 4) >> (32 - 8 * (text.nbytes - at)));
+    for (size_t i = text.nbytes; !at && i; i--)
         tail = tail << 8 | (unsigned char)text.at[i - 1];
     state ^= murmur3_scramble(tail) ^ (uint32_t)text.nbytes;
     state = (state ^ state >> 16) * 0x85EBCA6BU;

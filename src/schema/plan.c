@@ -330,6 +330,37 @@ static enum ctr_status check_table(const struct table *table, struct ctr_error *
     return status;
 }
 
+static bool read_field_number(const struct plan *plan, size_t field, uint64_t *number)
+{
+    struct span name = name_table_at(&plan->fields, field);
+    struct whole whole = {0};
+    bool is_read = is_digit(name.at[0]) && number_read_whole(name, &whole) == NUMBER_OK;
+    *number = whole.magnitude;
+    return is_read && *number < INT64_MAX;
+}
+
+static enum ctr_status number_fields(struct plan *plan, struct ctr_error *error)
+{
+    enum { MAX_NUMBERED = 1 << 16 };
+    size_t nfields = name_table_count(&plan->fields);
+    uint64_t first = UINT64_MAX, number;
+    for (size_t i = 0; i < nfields; i++)
+        if (read_field_number(plan, i, &number))
+            first = MIN(first, number);
+    for (size_t i = 0; i < nfields; i++)
+        if (read_field_number(plan, i, &number) && number - first < MAX_NUMBERED)
+            plan->nnumbered = MAX(plan->nnumbered, number - first + 1);
+    plan->first_number = first;
+    plan->numbered = arena_zeroed(&plan->arena, plan->nnumbered, sizeof *plan->numbered);
+    if (!plan->numbered)
+        return FAIL_NO_MEMORY(error);
+    for (size_t i = 0; i < nfields; i++)
+        if (read_field_number(plan, i, &number) && number - first < MAX_NUMBERED)
+            plan->numbered[number - first] = (struct numbered_field){
+                (uint32_t)name_table_at(&plan->fields, i).nbytes, plan->first_use[i]};
+    return CTR_OK;
+}
+
 enum ctr_status plan_compile(struct plan *plan, const struct schema *schema,
                              struct ctr_error *error)
 {
@@ -355,6 +386,7 @@ enum ctr_status plan_compile(struct plan *plan, const struct schema *schema,
     for (size_t i = 0; i < schema_count(schema); i++)
         if (schema_at(schema, i)->spec.is_skipped && !schema_at(schema, i)->cross_rule)
             TRY(link_field(plan, schema_at(schema, i)->spec.field, NO_COLUMN, error));
+    TRY(number_fields(plan, error));
     print_rules(schema, &plan->schema_text);
     plan->table.schema_text = buffer_string(&plan->schema_text);
     TRY(buffer_check(&plan->schema_text, error));

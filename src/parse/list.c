@@ -1,0 +1,101 @@
+/* A list's room, and its offsets. */
+#include "parse/list.h"
+
+enum { CACHE_LINE_NBYTES = 64, FIRST_CAPACITY = 32 };
+
+struct list list_of(const struct plan_column *column)
+{
+    struct list list = {.value_nbytes = column->value_nbytes,
+                        .is_of_floats = column->shortcut == SHORTCUT_FLOAT_LIST};
+    uint64_t id_bound = column->max_positive + (column->max_positive < UINT64_MAX);
+    if (column->shortcut == SHORTCUT_ID_LIST || column->shortcut == SHORTCUT_FLOAT_LIST)
+        list.bound = list.is_of_floats ? UINT64_MAX : id_bound;
+    if (column->shortcut == SHORTCUT_WEIGHTED_IDS)
+        list.weighted_bound = id_bound;
+    return list;
+}
+
+/* With a zero before them, and one more row, which a roll-back may look at. */
+static size_t lengths_nbytes(size_t max_rows)
+{
+    return ROUND_UP((max_rows + 2) * sizeof(uint32_t), 8);
+}
+
+static size_t values_nbytes(const struct plan_column *column, size_t capacity)
+{
+    return ROUND_UP(capacity * column->value_nbytes + sizeof(uint32_t), 8);
+}
+
+static size_t weights_nbytes(const struct plan_column *column, size_t capacity)
+{
+    return column->is_weighted ? capacity * sizeof(uint32_t) : 0;
+}
+
+/* An odd count of cache lines, so that lists of one size do not compete for a few of its sets. */
+size_t list_room_nbytes(const struct plan_column *column, size_t capacity, size_t max_rows)
+{
+    size_t nbytes = lengths_nbytes(max_rows) + values_nbytes(column, capacity) +
+                    weights_nbytes(column, capacity);
+    return ROUND_UP(nbytes, CACHE_LINE_NBYTES) | CACHE_LINE_NBYTES;
+}
+
+static void place_values(struct list *list, const struct plan_column *column, char *room,
+                         size_t capacity)
+{
+    list->values = room;
+    list->weights = column->is_weighted ? (void *)(room + values_nbytes(column, capacity)) : NULL;
+    list->capacity = (uint32_t)capacity;
+}
+
+void list_place(struct list *list, const struct plan_column *column, char *room, size_t capacity,
+                size_t max_rows)
+{
+    list->lengths = (uint32_t *)memset(room, 0, lengths_nbytes(max_rows)) + 1;
+    place_values(list, column, room + lengths_nbytes(max_rows), capacity);
+}
+
+bool list_grow(struct list *list, const struct plan_column *column, size_t more, size_t max_rows,
+               struct arena *arena)
+{
+    const struct list old = *list;
+    size_t capacity =
+        CLAMP(MAX(2 * (size_t)old.count, old.count + more), FIRST_CAPACITY, INT32_MAX);
+    char *room =
+        arena_zeroed(arena, list_room_nbytes(column, capacity, old.lengths ? 0 : max_rows), 1);
+    if (!room)
+        return false;
+    if (!old.lengths) {
+        list_place(list, column, room, capacity, max_rows);
+        return true;
+    }
+    place_values(list, column, room, capacity);
+    memcpy(list->values, old.values, (size_t)old.count * old.value_nbytes);
+    if (list->weights)
+        memcpy(list->weights, old.weights, old.count * sizeof *old.weights);
+    return true;
+}
+
+void list_roll_back(struct list *list, uint32_t first_row, uint32_t last_row)
+{
+    for (uint32_t row = first_row; list->count && row <= last_row; row++) {
+        list->count -= list->lengths[row] & ~LENGTH_IS_FILL;
+        list->lengths[row] = 0;
+    }
+}
+
+bool list_has_values(const struct list *list, uint32_t nrows)
+{
+    for (uint32_t row = 0; list->count && row < nrows; row++)
+        if (list->lengths[row] && !(list->lengths[row] & LENGTH_IS_FILL))
+            return true;
+    return false;
+}
+
+const int32_t *list_finish(struct list *list, uint32_t nrows)
+{
+    uint32_t *lengths = list->lengths, sum = 0;
+#pragma GCC unroll 4
+    for (size_t row = 0; row < nrows; row++)
+        lengths[row] = (sum += lengths[row]) & ~LENGTH_IS_FILL;
+    return (const int32_t *)lengths - 1;
+}

@@ -1,0 +1,63 @@
+/* A list column while its block is parsed. Its values go straight to where the fragment will show
+ * them. Its room is a little more than the thread's last block needed, so it rarely has to move. */
+#ifndef PARSE_LIST_H
+#define PARSE_LIST_H
+
+#include "base/memory.h"
+#include "schema/plan.h"
+
+/* Set in the length of a row that holds only the column's fill. */
+#define LENGTH_IS_FILL 0x80000000U
+
+struct list {
+    char *values;
+    uint32_t *weights; /* the values of the next column, if this one is weighted; else NULL */
+    uint32_t *lengths; /* for each row, after a zero; NULL while it has no room */
+    uint32_t count, capacity;
+    uint32_t value_nbytes;
+    /* For the vector parsers: a number as typed, of this kind and below the bound, is a value. The
+     * first bound is 0 unless the column is a plain list, and the second unless it is weighted. */
+    uint32_t is_of_floats;
+    uint64_t bound, weighted_bound;
+};
+
+/* An empty list with no room. A scalar column has one too, which takes nothing. */
+struct list list_of(const struct plan_column *column);
+
+/* The memory that list_place needs. */
+size_t list_room_nbytes(const struct plan_column *column, size_t capacity, size_t max_rows);
+
+/* Gives an empty list its room, which is aligned to 8 bytes. */
+void list_place(struct list *list, const struct plan_column *column, char *room, size_t capacity,
+                size_t max_rows);
+
+/* Makes room for `more` values, so long as that is no more than INT32_MAX in all. */
+bool list_grow(struct list *list, const struct plan_column *column, size_t more, size_t max_rows,
+               struct arena *arena);
+
+/* It must have room. A value of 4 bytes is stored as 8 too, which needs no branch. */
+static ALWAYS_INLINE void list_append(struct list *list, uint32_t row, uint64_t bits)
+{
+    char *at = list->values + (size_t)list->count++ * list->value_nbytes;
+    list->lengths[row]++;
+    memcpy(at, &bits, sizeof bits);
+    __builtin_prefetch(at + 64, 1);
+}
+
+/* Counts values that the caller has stored in the list's room. */
+static ALWAYS_INLINE void list_count(struct list *list, uint32_t row, uint32_t count)
+{
+    list->count += count;
+    list->lengths[row] += count;
+}
+
+/* Forgets the values of the rows from `first_row` to `last_row`. */
+void list_roll_back(struct list *list, uint32_t first_row, uint32_t last_row);
+
+/* Whether any row has values other than fills. */
+bool list_has_values(const struct list *list, uint32_t nrows);
+
+/* Turns the lengths into offsets, and returns those. */
+const int32_t *list_finish(struct list *list, uint32_t nrows);
+
+#endif

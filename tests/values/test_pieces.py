@@ -1,0 +1,122 @@
+"""The corners of the vector parsers for tokens: shapes of numbers, slot names, room, and `vw`."""
+
+import itertools
+import random
+from pathlib import Path
+
+import pytest
+
+import reference
+from program import assert_columns, assert_same_bytes, ctrbatch, instruction_sets
+
+SKIP_ROWS = ["--on-error", "skip-row", "--rejects", "rejects"]
+
+
+def write_log(lines):
+    data = "".join(line + "\n" for line in lines).encode()
+    Path("log").write_bytes(data)
+    return data
+
+
+def assert_as_the_reference(format_name, lines, *options):
+    expected = reference.parse(write_log(lines), format_name)
+    for isa in instruction_sets():
+        run = ctrbatch("log", "-F", format_name, *options, CTRBATCH_ISA=isa)
+        assert_columns(run.table, expected)
+
+
+def assert_as_the_plain_path(lines, rules, *options):
+    """Some of the lines must be good, and some bad."""
+    write_log(lines)
+    Path("schema").write_text(rules)
+    seen = {}
+    for isa in instruction_sets():
+        Path("rejects").unlink(missing_ok=True)
+        run = ctrbatch("log", "-S", "schema", *SKIP_ROWS, *options, CTRBATCH_ISA=isa)
+        seen[isa] = run.stdout + Path("rejects").read_bytes()
+    for isa, outcome in seen.items():
+        assert_same_bytes(outcome, seen["plain"], isa)
+    assert 0 < run.table.num_rows < len(lines)
+
+
+def words_over(alphabet, most):
+    for length in range(most + 1):
+        yield from map("".join, itertools.product(alphabet, repeat=length))
+
+
+def test_floats_of_every_length_with_the_point_in_every_place():
+    rng = random.Random(0)
+    lines = []
+    for length, sign in itertools.product(range(1, 23), ["", "-"]):
+        for digits in [
+            "9" * length,
+            *("".join(rng.choices("0123456789", k=length)) for _ in range(8)),
+        ]:
+            shapes = [digits, *(f"{digits[:at]}.{digits[at:]}" for at in range(length + 1))]
+            lines.append("1 " + " ".join(f"{i}:{sign}{shape}" for i, shape in enumerate(shapes)))
+    assert_as_the_reference("libsvm", lines)
+
+
+@pytest.mark.parametrize(
+    ("rules", "line"),
+    [
+        ("@format slot\nlabel label\n7 ids\n", "label:1 7:1 7:{} 7:2"),
+        ("@format slot\nlabel label\n7 floats\n", "label:1 7:{}"),
+        ("@format slot\nlabel label\n7 id type=int32\n", "label:1 7:{}"),
+        ("@format ctr-svm\nlabel label binary\n7 ids type=uint32\n", "1 {}:7"),
+        ("@format ctr-svm\nlabel label binary\n7 floats\n", "{0} {0}:7"),
+        ("@format multislot\n0 ids\n1 floats\n", "2 3 {0} 1 {0}"),
+        ("@format libsvm\nlabel label\nfeatures ids weighted type=int32\n", "1 {}:2 3:4"),
+        ("@format libffm\nlabel label\n7 ids weighted\n", "1 7:3:{}"),
+    ],
+)
+def test_what_is_nearly_a_number_is_judged_as_the_plain_path_judges_it(rules, line):
+    stems = ["", "1234", "214748364", "429496729", "1844674407370955161"]
+    words = [stem + word for stem in stems for word in words_over("58.-e/", 3)]
+    assert_as_the_plain_path([line.format(word) for word in ["1", *words]], rules)
+
+
+def test_slots_whose_names_are_the_same_number_stay_apart():
+    names = ["7", "07", "007", "0", "00", "8", "65535", "65536", "65543", "4294967303", "7a"]
+    rng = random.Random(0)
+    lines = [
+        "1 " + " ".join(f"{rng.getrandbits(64)}:{name}" for name in rng.sample(names, 6))
+        for _ in range(200)
+    ]
+    _, *slots = reference.parse(write_log(lines), "ctr-svm").items()
+    for isa in instruction_sets():
+        table = ctrbatch("log", "-F", "ctr-svm", CTRBATCH_ISA=isa).table
+        assert {name: table[name].to_pylist() for name in names} == {
+            name: values for name, (_, values) in slots
+        }
+
+
+@pytest.mark.parametrize("format_name", ["libffm", "libsvm", "multislot"])
+def test_lists_outgrow_the_room_that_the_last_block_needed(format_name):
+    def line(count):
+        if format_name == "multislot":
+            return " ".join(map(str, [1, 5, count, *range(count), 1, 6]))
+        field = "{}:" if format_name == "libffm" else ""
+        return " ".join(["1", *(f"{field.format(i % 3)}{i}:{i}.5" for i in range(count))])
+
+    counts = [3, 1, 0, 0, 0, 0, 2, 5000, 1, 1, 1, 1, 40, 41, 700, 0]
+    assert_as_the_reference(format_name, map(line, counts), "--block-size", 2, "-j", 1)
+
+
+def test_a_declined_row_takes_its_fills_back():
+    rules = "@format slot\nlabel label\n1 ids fill=9\n2 floats dim=2\n3 ids\n"
+    lines = ["label:1 2:1 2:2", "label:0 3:4 2:1", "label:1 1:5 3:6", "label:1 3:7 3:x", "label:0"]
+    assert_as_the_plain_path(lines * 30, rules)
+    rows = ctrbatch("log", "-S", "schema", "--on-error", "skip-row").table.to_pydict()
+    assert rows["1"] == [[9], [5], [9]] * 30
+    assert rows["3"] == [[], [6], []] * 30
+
+
+@pytest.mark.parametrize("rule", ["ids weighted", "ids weighted mod=1000", "ids"])
+def test_vw_lines_of_every_short_shape(rule):
+    rules = f"@format vw\nlabel label\nweight float\ntag text\na {rule}\ndefault {rule}\n"
+    heads = [f"1{word}|a b" for word in words_over(" 2'a:", 4)]
+    tails = [f"1 |{word}" for word in words_over(" |:a20", 5)]
+    names = [f"1 |a {'abcdefghi'[:n] * k} {'9' * n * k}" for n in range(10) for k in [1, 2, 3]]
+    odd = ["1 |a:1e30 b:1e30", "1 |a:1e-30 b:1e-30", "1 |tag b", "1 |a b\x01c", "1 |a é:-2e-3"]
+    assert_as_the_plain_path(["1 |a b", *heads, *tails, *names, *odd], rules)
