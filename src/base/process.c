@@ -5,10 +5,26 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdatomic.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+
+/* More than can be open at once. Each is what kill() takes for a running command, or 0. */
+static _Atomic pid_t targets[1024];
+
+static pid_t target_of(const struct process *process)
+{
+    return process->leads_group ? -process->pid : process->pid;
+}
+
+static void replace_target(pid_t old, pid_t new)
+{
+    for (size_t i = 0; i < COUNT_OF(targets); i++)
+        if (atomic_compare_exchange_strong(&targets[i], &(pid_t){old}, new))
+            return;
+}
 
 static bool has_terminal(void)
 {
@@ -76,6 +92,7 @@ int process_start(struct process *process, const char *command, const char *argu
         read_close(fds[0]);
         return code;
     }
+    replace_target(0, target_of(process));
     *output_fd = fds[0];
     return 0;
 }
@@ -89,6 +106,7 @@ static int reap(struct process *process, int flags)
         continue;
     if (reaped == 0)
         return 0;
+    replace_target(target_of(process), 0);
     process->pid = 0;
     process->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
     process->ending_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
@@ -120,10 +138,19 @@ void process_stop(struct process *process)
     const double grace_seconds = 0.25;
     if (!process->pid)
         return;
-    pid_t target = process->leads_group ? -process->pid : process->pid;
+    pid_t target = target_of(process);
     kill(target, SIGTERM);
     if (process_finish(process, -1, clock_seconds() + grace_seconds) != 0 && process->pid) {
         kill(target, SIGKILL);
         reap(process, 0);
+    }
+}
+
+void process_terminate_all(void)
+{
+    for (size_t i = 0; i < COUNT_OF(targets); i++) {
+        pid_t target = atomic_load(&targets[i]);
+        if (target)
+            kill(target, SIGTERM);
     }
 }

@@ -25,4 +25,7 @@ CTR_MUST_USE int process_finish(struct process *process, int cancel_fd, double d
 /* Ends and reaps it, if it still runs. */
 void process_stop(struct process *process);
 
+/* Sends SIGTERM to every command that runs, from any thread, and waits for none. */
+void process_terminate_all(void);
+
 #endif

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "output/sink.h"
 #include "pipeline/worker.h"
 
@@ -44,6 +45,7 @@ static enum ctr_status await_signal(void *thread_context, void *argument, struct
         if (number == DISMISSAL)
             continue;
         sink_remove_temporaries();
+        process_terminate_all();
         end_by(number);
     }
     return CTR_OK;

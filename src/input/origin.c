@@ -113,6 +113,9 @@ enum ctr_status origin_open(struct stream **top, const struct input_file *file,
             error_remedy(error, "raise `ulimit -n`, or use a smaller --interleave");
         return CTR_SYSTEM;
     }
+    /* A log that was rotated since the list was made would otherwise pass for a short one. */
+    if (!is_stdin && facts.nbytes < file->nbytes)
+        return origin_fail_shrunk(error);
     origin->can_pause = facts.kind == READ_STREAM;
     origin->nbytes = is_stdin ? 0 : facts.nbytes; /* stdin may stand anywhere in its file */
     if (origin->can_pause)

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "output/format.h"
+#include "output/temporary.h"
 
 struct encoder {
     const struct output_format *format;
@@ -172,9 +173,13 @@ enum ctr_status output_seal(struct output *output, struct ctr_error *error)
 enum ctr_status output_finish(struct output *output, struct ctr_error *error)
 {
     TRY(output_seal(output, error));
-    for (size_t i = 0; i < count_sinks(output); i++)
-        TRY(sink_commit(sink_at(output, i), error));
-    return CTR_OK;
+    /* A signal must not leave some of npy's files new, and the others old or absent. */
+    enum ctr_status status = CTR_OK;
+    temporary_begin_together();
+    for (size_t i = 0; status == CTR_OK && i < count_sinks(output); i++)
+        status = sink_commit(sink_at(output, i), error);
+    temporary_end_together();
+    return status;
 }
 
 void output_close(struct output *output)

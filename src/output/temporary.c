@@ -21,6 +21,7 @@ static _Atomic(const char *) paths[MAX_TEMPORARIES];
 static atomic_int phase;
 static atomic_uint nchanging;
 static atomic_uint nnames;
+static _Thread_local bool holds_off_removal;
 
 static void wait_until_removed(void)
 {
@@ -37,11 +38,23 @@ static void end_change(void)
 static bool begin_change(void)
 {
     atomic_fetch_add(&nchanging, 1);
-    if (atomic_load(&phase) == PHASE_RUNNING)
+    if (holds_off_removal || atomic_load(&phase) == PHASE_RUNNING)
         return true;
     end_change();
     wait_until_removed();
     return false;
+}
+
+void temporary_begin_together(void)
+{
+    holds_off_removal = begin_change();
+}
+
+void temporary_end_together(void)
+{
+    if (holds_off_removal)
+        end_change();
+    holds_off_removal = false;
 }
 
 /* Each search starts one slot further, or thousands of files would take quadratic time. */

@@ -27,6 +27,11 @@ CTR_MUST_USE int temporary_create_folder(struct temporary *temporary, const char
 /* Changes places with the folder at `path`, which is then the temporary one. */
 CTR_MUST_USE int temporary_exchange(struct temporary *temporary, const char *path);
 
+/* This thread's changes between these two are all made before temporary_remove_all, or all refused.
+ */
+void temporary_begin_together(void);
+void temporary_end_together(void);
+
 /* Removes the file unless it was renamed. */
 void temporary_free(struct temporary *temporary);
 
