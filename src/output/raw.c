@@ -117,7 +117,8 @@ static enum ctr_status refuse_id(const struct ctr_column *column, const void *id
     error_set(error, CTR_BAD_DATA, 0,
               "column %s: the id %s%" PRIu64 " does not fit the uint32 of raw output", column->name,
               is_negative ? "-" : "", is_negative ? 0 - bits : bits);
-    return error_remedy(error, "bring the ids below 2^32 with --mod N, or write npy");
+    return error_remedy(error, "bring the ids below 2^32 with --mod N, or write npy; with "
+                               "--id-type uint32 this is a bad value, shown with its line");
 }
 
 static enum ctr_status encode(const void *state, struct encoder_scratch *scratch,

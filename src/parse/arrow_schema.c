@@ -233,6 +233,7 @@ static void describe(struct arrow_column *column, struct span kind)
         spec_set_kind(spec, is_measure ? float_kind : id_kind);
         spec->type = type;
     }
+    spec->has_given_kind = kind.nbytes > 0;
     spec->dim = column->list.layout == LAYOUT_FIXED_LIST ? column->list.width : 0;
 }
 

@@ -190,6 +190,10 @@ static enum ctr_status judge_first_epoch(struct sequencer *sequencer, struct ctr
                         setup->options.nslices || sequencer->has_left_files;
     if (!ledger->counts.rows_read && !is_cut_short && !setup->allows_no_rows)
         return setup_fail_no_rows(setup, error);
+    if (!ledger->counts.rows_read && setup->options.nslices && !lane_is_satisfied(sequencer->lanes))
+        listener_tell(&setup->options.listener, CTR_LEVEL_WARNING,
+                      "this slice has no row; only plain text files are divided, and any other "
+                      "goes whole to one slice");
     is_cut_short |= sequencer->passes_over_rows;
     if (ledger->counts.rows_read && (!is_cut_short || setup->options.slots))
         ledger_warn_of_unseen(ledger, is_cut_short);

@@ -45,7 +45,10 @@ static void choose_default_label(struct schema *schema)
         size_t rank = infer_label_rank(span_of(spec->name));
         if (spec->kind == CTR_KIND_LABEL)
             return;
-        if (rank < best_rank) {
+        /* Our own Arrow output says which columns are no labels. */
+        const struct field_census *seen = schema_at(schema, i)->seen;
+        bool is_known = seen && seen->stored && seen->stored->has_given_kind;
+        if (rank < best_rank && !is_known) {
             best = spec;
             best_rank = rank;
         }

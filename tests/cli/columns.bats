@@ -46,6 +46,15 @@ late_line() {
     stderr_has sold
 }
 
+@test "Arrow that was made with --no-label is read back with none" {
+    write_lines log click,a 3,1
+    succeeds log --no-label -o first.arrow
+    succeeds first.arrow -t jsonl -s a
+    expect_equal "$(<"$stdout")" '{"a":1}'
+    succeeds first.arrow -t jsonl -s a --label click
+    expect_equal "$(<"$stdout")" '{"click":3,"a":1}'
+}
+
 @test "--no-label makes the usual label an ordinary slot" {
     echo 'click:1 a:2' | succeeds --no-label
     output_has '@names=a click' 'click=[[1]]'

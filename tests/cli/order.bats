@@ -153,6 +153,14 @@ refused() {
     expect_equal "$(json_value report 'it["rows_read"]')" 0
 }
 
+@test "a slice that gets nothing of a compressed file says why" {
+    counted_rows 100 | gzip >one.gz
+    succeeds -q one.gz --slice 0/2
+    stderr_has 'this slice has no row' 'goes whole to one slice'
+    succeeds -q one.gz --slice 1/2
+    expect_empty "$stderr"
+}
+
 @test "a slice refuses a CSV field that spans lines" {
     write_lines log click,a 0,x '1,"y' 'z"' 0,w
     succeeds log
