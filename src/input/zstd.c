@@ -25,6 +25,11 @@ static enum ctr_status fail_decoding(struct ctr_error *error, size_t result)
         error_set(error, CTR_BAD_DATA, 0, "the zstd data needs a dictionary");
         return error_remedy(error, "use --open-with 'zstd -dc -D DICTIONARY \"$1\"'");
     }
+    if (code == ZSTD_error_frameParameter_windowTooLarge) {
+        error_set(error, CTR_BAD_DATA, 0, "a zstd frame asks for a window of over %u MiB",
+                  1U << (ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound - 20));
+        return error_remedy(error, "zstd itself writes none so large; " REMEDY_FOR_DAMAGE);
+    }
     if (code == ZSTD_error_prefix_unknown)
         error_set(error, CTR_BAD_DATA, 0,
                   "the zstd data is followed by something that is not zstd");

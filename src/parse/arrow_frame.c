@@ -12,6 +12,10 @@ enum { WORD_NBYTES = 4, MAX_MAGIC_NBYTES = 64 };
 enum { BLOCK_MAX_ROWS = 1 << 16 };
 #define BLOCK_MAX_INFLATED_NBYTES (4 * MIB)
 
+/* A message is held whole, so a damaged size would draw the rest of a huge file into memory. */
+#define MAX_METADATA_NBYTES (1024 * MIB)
+#define MAX_BODY_NBYTES ((uint64_t)64 << 30)
+
 bool arrow_starts(struct span text)
 {
     return span_starts_with(text, PADDED_MAGIC) || span_starts_with(text, MARKER);
@@ -73,6 +77,8 @@ static enum frame_status take_metadata(struct span *rest, struct span *metadata)
     size_t nbytes = load_u32(rest->at);
     if (nbytes > INT32_MAX)
         return FRAME_DAMAGED;
+    if (nbytes > MAX_METADATA_NBYTES)
+        return FRAME_TOO_LARGE;
     if (nbytes > rest->nbytes - WORD_NBYTES)
         return FRAME_CUT;
     *metadata = span_at(rest->at + WORD_NBYTES, nbytes);
@@ -90,6 +96,8 @@ static enum frame_status take_body(struct span *rest, struct arrow_frame *frame)
     if (frame->metadata.is_damaged || !frame->content.at || tag < FRAME_SCHEMA ||
         tag > FRAME_BATCH || body_nbytes > INT64_MAX)
         return FRAME_DAMAGED;
+    if (body_nbytes > MAX_BODY_NBYTES)
+        return FRAME_TOO_LARGE;
     if (body_nbytes > rest->nbytes)
         return FRAME_CUT;
     frame->kind = (enum frame_kind)tag;
@@ -152,7 +160,7 @@ size_t arrow_whole_records(const void *context, struct span text, size_t max_rec
         struct arrow_frame frame;
         enum frame_status status = arrow_frame_read(span_after(text, nbytes), &frame);
         if (status != FRAME_WHOLE)
-            return status == FRAME_DAMAGED && !count ? text.nbytes : nbytes;
+            return status >= FRAME_DAMAGED && !count ? text.nbytes : nbytes;
         if (frame.kind == FRAME_BATCH) {
             uint64_t length = view_scalar(frame.content, BATCH_LENGTH, sizeof(int64_t), 0);
             nrows += MIN(length, BLOCK_MAX_ROWS);
@@ -185,6 +193,11 @@ enum ctr_status arrow_fail_frame(enum frame_status status, struct ctr_error *err
 {
     if (status == FRAME_DAMAGED)
         return arrow_fail_damaged("a message cannot be read", error);
+    if (status == FRAME_TOO_LARGE) {
+        error_set(error, CTR_BAD_DATA, 0,
+                  "an Arrow message claims over 1 GiB of metadata or 64 GiB of values");
+        return error_remedy(error, "if it is not damaged, write it in smaller batches");
+    }
     error_set(error, CTR_BAD_DATA, 0, "the Arrow data is cut short: %s",
               status == FRAME_CUT ? "its last message is unfinished" : "the file has no footer");
     return error_remedy(error, "check that the program that wrote it succeeded, and that the copy "

@@ -290,8 +290,27 @@ enum ctr_status setup_sample(struct setup *setup, bool wants_columns, struct ctr
     return status;
 }
 
+/* Short lines under wide columns give no hint of this, and the system may end the run unheard. */
+static void warn_of_large_batches(const struct setup *setup)
+{
+    const struct ctr_reader_options *options = &setup->options;
+    const struct table *table = &setup->plan.table;
+    uint64_t row_nbytes = 0, nrows = options->batch_size;
+    for (const struct ctr_column *at = table->columns; at < table->columns + table->ncolumns; at++)
+        row_nbytes +=
+            column_has_offsets(at) ? sizeof(int32_t) : MAX(at->dim, 1) * type_nbytes(at->type);
+    if (options->has_limit && options->tail != CTR_TAIL_PAD)
+        nrows = MIN(nrows, options->limit);
+    if (row_nbytes >= 16 * KIB && nrows * row_nbytes >= 512 * MIB)
+        listener_tell(&options->listener, CTR_LEVEL_WARNING,
+                      "with these columns, a batch of %s rows takes at least %s MiB; a smaller "
+                      "--batch-size needs less memory",
+                      text_show_count(nrows).text, text_show_count(nrows * row_nbytes / MIB).text);
+}
+
 void setup_warn(const struct setup *setup)
 {
+    warn_of_large_batches(setup);
     struct buffer mixture = {0};
     size_t nwarned = 0;
     for (size_t i = 0; i < setup->schema.nkept; i++) {

@@ -8,6 +8,9 @@
 
 enum { MAX_TABLED_COLUMNS = 256 };
 
+/* A row pays for these however short its line is; some outputs repeat the names in each. */
+enum { MAX_NAME_NBYTES = 4096, MAX_FIXED_VALUES = 16 * MAX_DIM };
+
 struct compiler {
     struct plan *plan;
     struct ctr_column *described;
@@ -307,6 +310,11 @@ static enum ctr_status check_name(struct name_table *names, const char *name,
         return FAIL_NO_MEMORY(error);
     if (!text_is_printable(span_of(name)))
         return FAIL(error, CTR_BAD_USAGE, "the column name \"%s\" is not printable UTF-8", name);
+    if (strlen(name) > MAX_NAME_NBYTES) {
+        error_set(error, CTR_BAD_USAGE, 0, "the column name %s is longer than %s bytes",
+                  text_show(span_of(name)).text, text_show_count(MAX_NAME_NBYTES).text);
+        return error_remedy(error, "check --format and --delimiter, or leave it out with --slots");
+    }
     if (index == count)
         return CTR_OK;
     error_set(error, CTR_BAD_USAGE, 0, "two columns would be named %s", name);
@@ -361,6 +369,19 @@ static enum ctr_status number_fields(struct plan *plan, struct ctr_error *error)
     return CTR_OK;
 }
 
+static enum ctr_status check_width(const struct plan *plan, struct ctr_error *error)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < plan->ncolumns; i++)
+        count += plan->table.columns[i].dim;
+    if (count <= MAX_FIXED_VALUES)
+        return CTR_OK;
+    error_set(error, CTR_BAD_USAGE, 0,
+              "the lists of fixed size hold %s values in each row, and the limit is %s",
+              text_show_count(count).text, text_show_count(MAX_FIXED_VALUES).text);
+    return error_remedy(error, "use a smaller dim= or max-len=, or keep fewer with --slots");
+}
+
 enum ctr_status plan_compile(struct plan *plan, const struct schema *schema,
                              struct ctr_error *error)
 {
@@ -395,7 +416,8 @@ enum ctr_status plan_compile(struct plan *plan, const struct schema *schema,
         plan->table.shares_json = buffer_string(&plan->shares_json);
     }
     TRY(buffer_check(&plan->shares_json, error));
-    return check_table(&plan->table, error);
+    TRY(check_table(&plan->table, error));
+    return check_width(plan, error);
 }
 
 void plan_free(struct plan *plan)
