@@ -19,6 +19,8 @@ make test             test-unit (C), test-cli (bats) and test-values (pytest)
                       CORPUS=DIR adds real logs; PYTEST_FLAGS='-k csv' picks value tests;
                       PYTEST_JOBS=0 runs them in one process
 make test-sanitizers  test-asan (with UBSan) and test-tsan
+make test-large       files over 4 GiB and counts over 2^32, in LARGE_DIR: minutes, and 9 GiB
+make test-endings     end ENDING_RUNS (2000) short runs at random moments; ENDING_SEED varies them
 make test-models      check the channel, the pool and a pass with Spin
 make stress           the long forms of that, and of random passes under TSan
 make coverage         run the tests, and fail if they reach under 90% of the lines in src
@@ -41,7 +43,7 @@ endef
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
 include .make/deps.mk
 else
-include .make/build.mk .make/library.mk .make/test.mk .make/lint.mk .make/peers.mk .make/arm.mk
+include .make/build.mk .make/library.mk .make/test.mk .make/lint.mk .make/peers.mk .make/arm.mk .make/large.mk
 
 .PHONY: help
 help: export HELP_TEXT = $(HELP)
