@@ -11,10 +11,11 @@ static bool has_all_names(const struct field *fields, size_t nfields,
 }
 
 /* A schema that uses names of its own lists the fields in order. */
-static enum ctr_status name_by_schema(const struct dialect *dialect, struct field *fields,
+static enum ctr_status name_by_schema(struct header_book *book, struct field *fields,
                                       const struct name_table *names, bool are_all_plain,
                                       struct ctr_error *error)
 {
+    const struct dialect *dialect = book->dialect;
     size_t count = name_table_count(names);
     bool uses_positions = has_all_names(fields, dialect->nfields, names);
     bool must_list_all = dialect->format == &multislot_format && are_all_plain && count;
@@ -27,6 +28,7 @@ static enum ctr_status name_by_schema(const struct dialect *dialect, struct fiel
                             "with no header, a schema names every column in order; give those "
                             "that you do not want, such as an ins_id, the kind skip");
     }
+    book->is_named_by_schema = !uses_positions;
     for (size_t i = 0; i < count && !uses_positions; i++)
         fields[i].name = name_table_at(names, i);
     return CTR_OK;
@@ -50,7 +52,7 @@ static enum ctr_status make_up_header(struct header_book *book,
     *header =
         (struct header){.fields = fields, .nfields = dialect->nfields, .nspare = dialect->nspare};
     book->first = header;
-    return name_by_schema(dialect, fields, schema_names, names_are_all_plain, error);
+    return name_by_schema(book, fields, schema_names, names_are_all_plain, error);
 }
 
 enum ctr_status header_book_open(struct header_book *book, const struct dialect *dialect,

@@ -12,6 +12,7 @@ struct header_book {
     struct name_table keys;     /* each header as it was stored */
     struct buffer headers;      /* of const struct header *, by key */
     struct buffer tables;       /* of struct name_table *, to free */
+    bool is_named_by_schema;    /* the order of a schema's names says which field is which */
     size_t ntitles;             /* passed over in the file being read */
     struct arena arena;
 };

@@ -120,6 +120,7 @@ enum ctr_status setup_use_census(struct setup *setup, struct census *census,
     request.census = &setup->census;
     request.has_header = dialect->has_header || dialect->format == &criteo_format;
     request.has_fixed_fields = setup->headers.first != NULL;
+    request.is_named_by_schema = setup->headers.is_named_by_schema;
     request.unseen_class = dialect->format->unseen_class;
     TRY(schema_resolve(&setup->schema, &request, error));
     TRY(plan_compile(&setup->plan, &setup->schema, error));

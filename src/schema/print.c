@@ -3,6 +3,7 @@
 #include "schema/print.h"
 
 #include "base/words.h"
+#include "schema/amend.h"
 #include "schema/infer.h"
 
 enum { MAX_NAME_WIDTH = 28, KIND_WIDTH = 7 };
@@ -77,17 +78,54 @@ static void print_mixture(const struct schema_column *column, struct buffer *out
         out->nbytes = before;
 }
 
+static bool needs_skip(const struct schema_column *column)
+{
+    bool is_renamed = strcmp(column->spec.name, column->spec.field) != 0;
+    return column->seen && !schema_column_is_kept(column) && (!is_renamed || column->is_named);
+}
+
+/* Whether the rules that are printed first name the input's fields in the input's order. */
+static bool keeps_field_order(const struct schema *schema)
+{
+    size_t nnamed = 0, count = schema_count(schema);
+    for (size_t i = 0; i < count + schema->nkept; i++) {
+        const struct schema_column *column =
+            i < count ? schema_at(schema, i) : schema->kept[i - count];
+        if (column->cross_rule || (i < count && !needs_skip(column)))
+            continue;
+        uint32_t position = amend_owners(schema, span_of(column->spec.field)).field;
+        if (position > nnamed)
+            return false;
+        nnamed += position == nnamed;
+    }
+    return true;
+}
+
+/* The fields are a schema's first columns. */
+static void print_field_order(const struct schema *schema, struct buffer *out)
+{
+    buffer_printf(out,
+                  "# The fields of a row, in order; the rules after them keep those they name.\n");
+    for (size_t i = 0; i < name_table_count(&schema->request.census->names); i++) {
+        words_append_quoted(out, span_of(schema_at(schema, i)->spec.field));
+        buffer_printf(out, " skip\n");
+    }
+}
+
 /* Skips come first, because a later rule amends an earlier one. */
 static void print_skips(const struct schema *schema, size_t name_width, struct buffer *out)
 {
+    if (schema->request.is_named_by_schema && !keeps_field_order(schema)) {
+        print_field_order(schema, out);
+        return;
+    }
     if (schema_leaves_out_strangers(schema) && !schema->request.has_fixed_fields) {
         buffer_printf(out, "%-*s skip\n", (int)name_width, "*");
         return;
     }
     for (size_t i = 0; i < schema_count(schema); i++) {
         const struct schema_column *column = schema_at(schema, i);
-        bool is_renamed = strcmp(column->spec.name, column->spec.field) != 0;
-        if (!column->seen || schema_column_is_kept(column) || (is_renamed && !column->is_named))
+        if (!needs_skip(column))
             continue;
         size_t start = out->nbytes;
         words_append_quoted(out, span_of(column->spec.field));

@@ -26,6 +26,7 @@ struct schema_request {
     const struct census *census;
     bool has_header;               /* the census names every column that there is */
     bool has_fixed_fields;         /* so it does without a header, where columns go by position */
+    bool is_named_by_schema;       /* then the file's order of names says which field is which */
     enum field_class unseen_class; /* for a slot that is asked for and was not sampled */
 };
 
