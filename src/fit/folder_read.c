@@ -78,6 +78,8 @@ static enum ctr_status load_vocabulary(struct fitted *fitted, size_t index, stru
     stored_vocabulary_path(path, fitted->path, index, vocabulary->name, TABLE_SUFFIX);
     if (!(vocabulary->path = arena_copy_string(&fitted->arena, buffer_span(path))))
         return FAIL_NO_MEMORY(error);
+    if (!vocabulary->table.nbytes)
+        return vocabulary_fail_damaged(vocabulary->path, error);
     TRY(stored_open(path, &vocabulary->table, &descriptor, error));
     int code = read_map(descriptor, vocabulary->table.nbytes, &bytes);
     read_close(descriptor);

@@ -139,7 +139,9 @@ static enum inflate_result isal_run(struct inflater *inflater, struct span *in, 
     state->next_out = (uint8_t *)out;
     state->avail_out = out_nbytes;
     int result = isal_inflate(state);
-    *in = span_after(*in, in->nbytes - state->avail_in);
+    /* After a failure, it may claim more input left than it was given. */
+    if (result == ISAL_DECOMP_OK)
+        *in = span_after(*in, in->nbytes - state->avail_in);
     *nbytes = out_nbytes - state->avail_out;
     /* The state says "finished" after a wrong checksum too, so the result is judged first. */
     if (result == ISAL_INCORRECT_CHECKSUM)

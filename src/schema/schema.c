@@ -250,10 +250,12 @@ enum ctr_status schema_resolve(struct schema *schema, const struct schema_reques
 /* With `field` NULL: whether any name at all could match. @ids and @floats could match any. */
 static bool could_match(const struct pattern_list *list, const struct span *field)
 {
-    for (const struct pattern *item = list->items; item < list->items + list->count; item++)
+    for (size_t i = 0; i < list->count; i++) {
+        const struct pattern *item = &list->items[i];
         if (item->form != PATTERN_NAME &&
             (!field || item->form != PATTERN_GLOB || pattern_matches(item, *field)))
             return true;
+    }
     return false;
 }
 

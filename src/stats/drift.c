@@ -116,6 +116,12 @@ static struct change larger(struct change a, struct change b)
     return b.drift > a.drift || (b.drift == a.drift && b.distance > a.distance) ? b : a;
 }
 
+static double distinct_variance(const struct column_summary *column)
+{
+    return column->distinct_error * column->distinct_error +
+           share_of(count_finite(column), column->ndistinct) / count_draws(column);
+}
+
 /* A sample that is k times larger has from 1 to k times the distinct values. The distance is the
  * share by which the counts miss that range. */
 static struct change compare_distinct(const struct column_summary *a,
@@ -125,10 +131,7 @@ static struct change compare_distinct(const struct column_summary *a,
                                 *large = small == a ? b : a;
     double ratio = share_of(large->ndistinct, small->ndistinct),
            most = share_of(count_finite(large), count_finite(small));
-    double variance = 0;
-    for (const struct column_summary *side = a; side; side = side == a ? b : NULL)
-        variance += side->distinct_error * side->distinct_error +
-                    share_of(count_finite(side), side->ndistinct) / count_draws(side);
+    double variance = distinct_variance(a) + distinct_variance(b);
     double distance = ratio < 1 ? 1 - ratio : fmax(1 - most / ratio, 0);
     return change_of(distance, 1 - exp(-DEVIATIONS * sqrt(variance)));
 }
