@@ -15,7 +15,7 @@ define HELP
 make                  build $(BUILD)/ctrbatch and libctrbatch
 make deps [TARGET]    on Debian or Ubuntu, install the packages that are missing, then make TARGET
 make demo             convert the logs in samples/ into $(BUILD)/demo/
-make test             test-unit (C), test-cli (bats) and test-values (pytest)
+make test             test-unit (C), test-cli (bats), test-values (pytest) and test-fuzz
                       CORPUS=DIR adds real logs; PYTEST_FLAGS='-k csv' picks value tests;
                       PYTEST_JOBS=0 runs them in one process
 make test-sanitizers  test-asan (with UBSan) and test-tsan
@@ -23,6 +23,7 @@ make test-large       files over 4 GiB and counts over 2^32, in LARGE_DIR: minut
 make test-endings     end ENDING_RUNS (2000) short runs at random moments; ENDING_SEED varies them
 make test-models      check the channel, the pool and a pass with Spin
 make stress           the long forms of that, and of random passes under TSan
+make fuzz             run each libFuzzer target for FUZZ_SECONDS (300); fuzz/NAME runs one
 make coverage         run the tests, and fail if they reach under 90% of the lines in src
 make test-peers       run samples/ against PyTorch, TorchRec, Paddle, TensorFlow, XGBoost and Spark
 make test-arm         cross-compile for 64-bit Arm, and compare its bytes under QEMU
@@ -43,7 +44,7 @@ endef
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
 include .make/deps.mk
 else
-include .make/build.mk .make/library.mk .make/test.mk .make/lint.mk .make/peers.mk .make/arm.mk .make/large.mk
+include .make/build.mk .make/library.mk .make/test.mk .make/fuzz.mk .make/lint.mk .make/peers.mk .make/arm.mk .make/large.mk
 
 .PHONY: help
 help: export HELP_TEXT = $(HELP)

@@ -2,7 +2,7 @@
 
 C_TESTS := $(wildcard tests/*/*.c samples/*.c)
 C_FILES := $(SOURCES) $(C_TESTS) $(wildcard src/*/*.h src/*/*.inc tests/*/*.h)
-SHELL_FILES := .ci/run $(wildcard .make/*.sh tests/*/*.bash tests/*/*.bats samples/*.sh)
+SHELL_FILES := .ci/run $(wildcard .make/*.sh tests/*/*.bash tests/*/*.sh tests/*/*.bats samples/*.sh)
 TYPED_PYTHON := $(wildcard samples/*.py samples/*/*.py tests/bench/*.py)
 TIDY_RUNS := $(addprefix lint-tidy/,$(SOURCES) $(C_TESTS))
 LINTERS := lint-format lint-gcc lint-clang lint-shell lint-python lint-mypy lint-manuals lint-tidy

@@ -1,0 +1,60 @@
+/* Detection, inference, schemas, Paddle's proto and Arrow: whatever settled the columns, the schema
+ * that is printed for them reads back to the same columns and the same rows. */
+#include <inttypes.h>
+
+#include "trial.h"
+
+static void describe_table(const struct table *table, struct buffer *out)
+{
+    buffer_append_span(out, span_of(table->schema_text));
+    for (const struct ctr_column *own = table->columns; own < table->columns + table->ncolumns;
+         own++)
+        buffer_printf(out, "%s %s %s role=%d dim=%u size=%" PRIu64 " offset=%" PRIu64 "\n",
+                      own->name, kind_name(own->kind), type_name(own->type), own->role, own->dim,
+                      own->table_size, own->id_offset);
+}
+
+static void replace_by_printed_schema(struct trial *trial)
+{
+    struct ctr_reader_options *options = &trial->options;
+    struct buffer schema = {0};
+    setup_print_schema(&trial->setup, true, &schema);
+    trial_use_schema(trial, buffer_span(&schema));
+    buffer_free(&schema);
+    options->slots = options->labels = options->preset = NULL;
+    options->fill_empty = options->id_type = NULL;
+    options->nrules = options->modulus = 0;
+}
+
+static bool read_twice(struct trial *trial)
+{
+    struct transcript first = {0}, second = {0};
+    struct buffer first_table = {0}, second_table = {0};
+    REQUIRE(trial_parse(trial, "", &first));
+    describe_table(&trial->setup.plan.table, &first_table);
+    replace_by_printed_schema(trial);
+    bool reads_back = trial_open(trial);
+    REQUIRE(reads_back);
+    describe_table(&trial->setup.plan.table, &second_table);
+    require_same("as given", buffer_span(&first_table), "as printed", buffer_span(&second_table));
+    if (!first.has_faults) {
+        REQUIRE(trial_parse(trial, "", &second));
+        require_same("as given", buffer_span(&first.rows), "as printed", buffer_span(&second.rows));
+    }
+    bool is_whole = first.rows.nbytes && !first.has_faults;
+    transcript_free(&first);
+    transcript_free(&second);
+    buffer_free(&first_table);
+    buffer_free(&second_table);
+    return is_whole;
+}
+
+bool fuzz_columns(const struct target *target, struct span input)
+{
+    (void)target;
+    struct trial trial = {0};
+    trial_read(&trial, input);
+    bool is_whole = trial_open(&trial) && read_twice(&trial);
+    trial_free(&trial);
+    return is_whole;
+}
