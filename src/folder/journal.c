@@ -56,6 +56,25 @@ static enum ctr_status take_input(struct journal *journal, const struct json *ob
     return buffer_check(&journal->inputs, error);
 }
 
+/* They go into the manifest as they are. */
+static enum ctr_status check_pieces(const char *format, const char *columns,
+                                    struct ctr_error *error)
+{
+    struct buffer text = {0};
+    struct arena arena = {0};
+    const struct json *root = NULL;
+    buffer_printf(&text, "{\"columns\": [%s]}", columns);
+    enum ctr_status status = buffer_check(&text, error);
+    if (status == CTR_OK)
+        status = json_read(buffer_span(&text), &arena, &root, error);
+    bool is_name = !format[strspn(format, "abcdefghijklmnopqrstuvwxyz-")];
+    if (status == CTR_BAD_DATA || (status == CTR_OK && (root->count != 1 || !is_name)))
+        status = FAIL(error, CTR_BAD_DATA, "its format or columns cannot be read");
+    arena_free(&arena);
+    buffer_free(&text);
+    return status;
+}
+
 /* `nearlier` is the number of lines before it, which shows one that was lost. */
 static enum ctr_status take_totals(struct journal *journal, const struct json *object,
                                    uint64_t nearlier, struct ctr_error *error)
@@ -72,6 +91,7 @@ static enum ctr_status take_totals(struct journal *journal, const struct json *o
     manifest_add_counts(&journal->counts, &counts);
     if (journal->nrecords++)
         return CTR_OK;
+    TRY(check_pieces(format, columns, error));
     journal->format = arena_copy_string(&journal->arena, span_of(format));
     journal->columns = arena_copy_string(&journal->arena, span_of(columns));
     return journal->format && journal->columns ? CTR_OK : FAIL_NO_MEMORY(error);

@@ -126,6 +126,17 @@ source "$BATS_TEST_DIRNAME/common.bash"
     stderr_has lost.schema
 }
 
+@test "a printed schema keeps the order that names nameless fields" {
+    printf '%s\n' 'user ids' 'unused skip' 'click label' 'ad ids' >given
+    echo '1 7 1 8 1 1 1 9' >log
+    for options in '' '-s ad,user'; do
+        # shellcheck disable=SC2086
+        succeeds schema log -F multislot -S given $options -f -o printed
+        succeeds log -S printed
+        output_has 'click=[1]' 'user=[[7]]' 'ad=[[9]]'
+    done
+}
+
 @test "Paddle's data_feed proto names the groups of multislot" {
     cat >feed.proto <<'PROTO'
 name: "MultiSlotDataFeed"
