@@ -274,7 +274,8 @@ enum ctr_status arrow_take_rows(struct parser *parser, const struct arrow_loader
     const struct arrow_batch *batches = BUFFER_ITEMS(&loader->batches, const struct arrow_batch);
     size_t nbatches = BUFFER_COUNT(&loader->batches, struct arrow_batch), ntaken = 0;
     TRY(parser_begin(parser, loader->nrows, error));
-    while (!parser->has_stopped && ntaken < nbatches && take_by_columns(parser, &batches[ntaken]))
+    while (!parser->has_stopped && !parser->is_plain_only && ntaken < nbatches &&
+           take_by_columns(parser, &batches[ntaken]))
         ntaken++;
     if (!parser->has_stopped && ntaken < nbatches) {
         TRY(parser_begin(parser, loader->nrows, error));

@@ -4,7 +4,7 @@
 
 #include "schema/key.h"
 
-enum { MAX_CROSS_IDS = 1 << 26 }; /* for one block, so that a short line cannot demand gigabytes */
+enum { MAX_CROSS_IDS = 1 << 26 }; /* for one block */
 
 /* A column of the fragment, as it is at some point between staged and final. */
 struct view {
@@ -89,7 +89,7 @@ static size_t count_combinations(const struct view *parts, size_t nparts, size_t
     size_t count = 1;
     for (size_t i = 0; i < nparts; i++)
         count = MIN(count * (start_of(&parts[i], row + 1) - start_of(&parts[i], row)),
-                    MAX_CROSS_IDS + 1);
+                    MAX_ROW_CROSS_IDS + 1);
     return count;
 }
 
@@ -109,15 +109,20 @@ static uint64_t hash_combination(const struct plan *plan, const struct plan_colu
 }
 
 static enum ctr_status make_cross(const struct plan *plan, struct fragment *fragment, size_t index,
-                                  struct ctr_error *error)
+                                  bool *is_sound, struct ctr_error *error)
 {
     const struct plan_column *cross = &plan->columns[index];
     struct view parts[MAX_CROSSED];
     size_t total = 0, nfills = cross->spec->fill != NULL, used = 0;
     for (size_t i = 0; i < cross->nparts; i++)
         parts[i] = final_view(plan, fragment, cross->parts[i]);
-    for (size_t row = 0; row < fragment->nrows && total <= MAX_CROSS_IDS; row++)
-        total += MAX(count_combinations(parts, cross->nparts, row), nfills);
+    for (size_t row = 0; row < fragment->nrows; row++) {
+        size_t count = count_combinations(parts, cross->nparts, row);
+        *is_sound &= count <= MAX_ROW_CROSS_IDS;
+        total += MAX(count, nfills);
+    }
+    if (!*is_sound)
+        return CTR_OK;
     if (total > MAX_CROSS_IDS) {
         error_set(error, CTR_BAD_DATA, 0, "the cross %s has more than %d ids in one block of lines",
                   cross->spec->name, MAX_CROSS_IDS);
@@ -173,8 +178,10 @@ enum ctr_status reshape(const struct plan *plan, struct fragment *fragment, bool
     for (size_t i = 0; *is_sound && i < plan->table.ncolumns; i++) {
         if (!plan->columns[i].nparts)
             continue;
-        TRY((plan->columns[i].spec->cross ? make_cross : make_group)(plan, fragment, i, error));
-        TRY(finish_column(plan, fragment, i, is_fitting, is_sound, error));
+        TRY(plan->columns[i].spec->cross ? make_cross(plan, fragment, i, is_sound, error)
+                                         : make_group(plan, fragment, i, error));
+        if (*is_sound)
+            TRY(finish_column(plan, fragment, i, is_fitting, is_sound, error));
     }
     return CTR_OK;
 }

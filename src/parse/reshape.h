@@ -5,9 +5,12 @@
 #include "parse/fragment.h"
 #include "schema/plan.h"
 
-/* `*is_sound` is false if some number has no result. Only the plain path can then say which, so the
- * block is to be parsed again by that. If `is_fitting`, numbers that the fit does not read may be
- * left staged. */
+/* So that a short line cannot demand gigabytes. */
+enum { MAX_ROW_CROSS_IDS = 1 << 22 };
+
+/* `*is_sound` is false if some number has no result, or a row's cross is too large. Only the plain
+ * path can then say which, so the block is to be parsed again by that. If `is_fitting`, numbers
+ * that the fit does not read may be left staged. */
 CTR_MUST_USE enum ctr_status reshape(const struct plan *plan, struct fragment *fragment,
                                      bool is_fitting, bool *is_sound, struct ctr_error *error);
 

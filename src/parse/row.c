@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "parse/convert.h"
+#include "parse/reshape.h"
 #include "schema/key.h"
 #include "schema/value.h"
 
@@ -335,6 +336,37 @@ static enum fault_effect put_cell(struct parser *parser, const struct cell *cell
     return drop_value(parser, NULL) ? FAULT_NONE : FAULT_DROPS_ROW;
 }
 
+/* What a part of a cross will hold in a closed row, once it is cut or padded. */
+static uint64_t final_length(const struct builder *builder, uint32_t index, uint32_t row)
+{
+    const struct plan_column *part = &builder->plan->columns[index];
+    uint32_t most = part->spec->max_length;
+    uint32_t length =
+        part->is_list && !part->dim ? builder_length(builder, index, row) : MAX(part->dim, 1);
+    return most && (part->spec->pads || length > most) ? most : length;
+}
+
+/* False if it complained. */
+static bool check_crosses(struct parser *parser, uint32_t row)
+{
+    const struct plan *plan = parser->setup->plan;
+    for (size_t i = 0; i < plan->table.ncolumns; i++) {
+        const struct plan_column *cross = &plan->columns[i];
+        uint64_t count = 1;
+        for (size_t part = 0; cross->spec->cross && part < cross->nparts; part++)
+            count = MIN(count * final_length(&parser->builder, cross->parts[part], row),
+                        MAX_ROW_CROSS_IDS + 1);
+        if (count <= MAX_ROW_CROSS_IDS)
+            continue;
+        complain(&parser->complaint, span_at(parser->record.at, 0),
+                 "has more than %s ids in this row", text_show_count(MAX_ROW_CROSS_IDS).text);
+        complain_remedy(&parser->complaint, "cut the lists that it crosses with max-len=");
+        name_subject(parser, "cross", span_of(cross->spec->name));
+        return false;
+    }
+    return true;
+}
+
 static enum fault_effect put_cells(struct parser *parser)
 {
     const struct splitter *splitter = &parser->splitter;
@@ -350,7 +382,7 @@ static enum fault_effect put_cells(struct parser *parser)
             row_add_note(parser, kind, row, splitter->notes[kind]);
     uint32_t refusing = builder_end_row(&parser->builder);
     if (refusing == NO_COLUMN)
-        return FAULT_NONE;
+        return !parser->is_plain_only || check_crosses(parser, row) ? FAULT_NONE : FAULT_DROPS_ROW;
     complain_of_length(parser, refusing);
     return FAULT_DROPS_ROW;
 }

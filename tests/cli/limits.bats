@@ -4,11 +4,13 @@
 # shellcheck source=tests/cli/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
 
+need_caps() {
+    ! grep -qaE '__[at]san_init' "$CTRBATCH" || skip "a sanitizer cannot start under ulimit -v"
+}
+
 # capped STATUS ARGUMENT...; the cap is on address space, of which each of malloc's arenas takes much.
 capped() {
-    if grep -qaE '__[at]san_init' "$CTRBATCH"; then
-        skip "a sanitizer cannot start under ulimit -v"
-    fi
+    need_caps
     # shellcheck disable=SC2016
     MALLOC_ARENA_MAX=1 expect_status "$1" \
         bash -c 'ulimit -v "$0" -t 10 && exec ctrbatch "$@" -q -j 2' "$((${MIB:-500} * 1024))" "${@:2}"
@@ -26,15 +28,17 @@ bomb() {
 }
 
 @test "a line or a quoted cell that inflates without end is refused at --max-line" {
+    need_caps
     counted_rows 1 | bomb x >line.gz
     capped 1 line.gz
     stderr_has 'line.gz:2:1:' 'longer than 67,108,864 bytes'
-    printf 'a,b\n1,2\n3,"' | bomb '\n' >quote.gz
+    printf 'a,b\n1,2\n3,"\n' | bomb x >quote.gz
     capped 1 quote.gz --max-line 1M
     stderr_has 'quote.gz:3:' 'quote that is not closed'
 }
 
 @test "an Arrow message that claims a huge size is refused before it is gathered" {
+    need_caps
     printf '\377\377\377\377\0\0\0\177' | bomb '\0' >metadata.gz
     # A batch of one row has a body of 24 bytes; this adds 2^40 to that size.
     counted_rows 1 | ctrbatch -q | perl -0777 -pe \
@@ -58,6 +62,7 @@ bomb() {
 }
 
 @test "65,536 columns are read, and one more is refused wherever it comes from" {
+    need_caps
     seq -f 's%.0f:1' 65536 | paste -sd ' ' >widest
     capped 0 widest -F slot -b 1 -t slot
     cmp widest "$stdout"
@@ -122,6 +127,39 @@ bomb() {
     MIB=40000 capped 1 log -c 'a max-len=1048576 pad type=int32' -o out.arrow
     stderr_has 'column a has more than 2^31-1 values in one batch' --batch-size
     expect_files log
+}
+
+# Prints a row in which the slots a and b have so many ids.
+lists() {
+    echo "click:0$(repeated "$1" ' a:1')$(repeated "$2" ' b:2')"
+}
+
+@test "a row with too large a cross is a bad row, in text or Arrow" {
+    { lists 1 2 && lists 2049 2048 && lists 0 1 && lists 3 1; } >log
+    succeeds log -o log.arrow
+    sed 2d log >others
+    succeeds others -c 'x ids cross=a,b' -o expected.jsonl
+    for file in log log.arrow; do
+        bad_data "$file" -c 'x ids cross=a,b'
+        stderr_has "$file:2" 'cross x: has more than 4,194,304 ids in this row' max-len=
+        succeeds "$file" -c 'x ids cross=a,b' --on-error skip-row -t jsonl
+        cmp "$stdout" expected.jsonl
+    done
+}
+
+@test "a cross is measured after its lists are cut, padded and filled" {
+    { lists 2049 2048 && lists 4097 0 && lists 1 1; } >log
+    options=(log -c 'x ids cross=a,b,c' -c 'c from=b max-len=1' -s x --on-error skip-row)
+    succeeds "${options[@]}" -c 'a max-len=2' --report report -o /dev/null
+    expect_equal "$(json_value report 'it["rows_rejected"]')" 0
+    succeeds "${options[@]}" -c 'b max-len=2048 pad' -c 'c fill=7' --report padded -o /dev/null
+    expect_equal "$(json_value padded 'it["rows_written"], it["rows_rejected"]')" '1 2'
+}
+
+@test "crosses that together are too large for a block are refused" {
+    for _ in {0..16}; do lists 2048 2048; done >log
+    capped 1 log -c 'x ids cross=a,b'
+    stderr_has 'more than 67108864 ids in one block' --block-size
 }
 
 @test "a schema has at most 64 MiB" {
