@@ -15,9 +15,16 @@ define HELP
 make                  build $(BUILD)/ctrbatch and libctrbatch
 make deps [TARGET]    on Debian or Ubuntu, install the packages that are missing, then make TARGET
 make demo             convert the logs in samples/ into $(BUILD)/demo/
+make install          copy the program, library, manual and completions to PREFIX ($(PREFIX))
+make uninstall        remove them
+make static           $(BUILD)/static/ctrbatch, one file that needs no library
+make deb              a Debian package; its maintainer is git's user, or DEB_MAINTAINER
+make dist             a tarball of the last commit
 make test             test-unit (C), test-cli (bats), test-values (pytest) and test-fuzz
                       CORPUS=DIR adds real logs; PYTEST_FLAGS='-k csv' picks value tests;
                       PYTEST_JOBS=0 runs them in one process
+make test-install     install and run the last commit: from a clone, the tarball and the package
+make test-minimal     build and test without the optional libraries
 make test-sanitizers  test-asan (with UBSan) and test-tsan
 make test-large       files over 4 GiB and counts over 2^32, in LARGE_DIR: minutes, and 9 GiB
 make test-endings     end ENDING_RUNS (2000) short runs at random moments; ENDING_SEED varies them
@@ -31,11 +38,9 @@ make lint             formatters, linters, compiler warnings and type checks
 make format           reformat the C and Python code
 make bench            measure against other readers; BENCH_FLAGS='--megabytes 50 criteo' picks
 make bench-paddle     only its row for Paddle, which BENCH_FLAGS otherwise leaves out
-make install          copy the program and manual to DESTDIR and PREFIX ($(PREFIX))
-make uninstall        remove them
 make clean            remove $(BUILD)/
 
-Also honoured: CC, CFLAGS, CPPFLAGS, LDFLAGS, LDLIBS, BUILD, PYTHON.
+Also honoured: CC, CFLAGS, CPPFLAGS, LDFLAGS, LDLIBS, BUILD, PYTHON, DESTDIR, BINDIR, LIBDIR, MANDIR.
 WITH_ISAL=no, WITH_ZSTD=no and WITH_SNAPPY=no leave an optional library out.
 endef
 
@@ -44,7 +49,8 @@ endef
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
 include .make/deps.mk
 else
-include .make/build.mk .make/library.mk .make/test.mk .make/fuzz.mk .make/lint.mk .make/peers.mk .make/arm.mk .make/large.mk
+include .make/build.mk .make/library.mk .make/install.mk
+include .make/test.mk .make/fuzz.mk .make/lint.mk .make/peers.mk .make/arm.mk .make/large.mk
 
 .PHONY: help
 help: export HELP_TEXT = $(HELP)

@@ -1,4 +1,4 @@
-# Builds, shows and installs the program.
+# Builds the program, and shows it at work.
 
 # Optional libraries are used where pkg-config finds them; WITH_ISAL=no leaves one out.
 found = $(shell $(PKG_CONFIG) --exists $(1) 2>/dev/null && echo yes)
@@ -41,7 +41,7 @@ LIBRARY_OBJECTS := $(filter-out $(BUILD)/src/cli/%,$(OBJECTS))
 MANUALS := $(wildcard man/*.[1-9])
 SAMPLE_LOGS := $(sort $(wildcard $(addprefix samples/*.,csv ffm libsvm tsv txt vw)))
 
-.PHONY: all demo install uninstall clean FORCE
+.PHONY: all demo clean FORCE
 all: $(PROGRAM)
 
 $(PROGRAM): $(OBJECTS) $(BUILD)/link-flags
@@ -78,15 +78,6 @@ demo: $(PROGRAM)
 	done; \
 	show $(PROGRAM) head -n 3 $(BUILD)/demo/slot.arrow; \
 	show $(PROGRAM) schema samples/clicks.csv
-
-installed_manual = "$(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))"
-
-install: $(PROGRAM)
-	install -D -m 755 $(PROGRAM) "$(DESTDIR)$(BINDIR)/ctrbatch"
-	$(foreach page,$(MANUALS),install -D -m 644 $(page) $(call installed_manual,$(page)) &&) :
-
-uninstall:
-	rm -f "$(DESTDIR)$(BINDIR)/ctrbatch" $(foreach page,$(MANUALS),$(call installed_manual,$(page)))
 
 clean:
 	rm -rf $(BUILD)

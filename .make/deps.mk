@@ -5,6 +5,7 @@ OPTIONAL_PACKAGES = libisal-dev libsnappy-dev libzstd-dev
 TEST_PACKAGES = bats bsdutils gzip python3 python3-venv spin zstd
 LINT_PACKAGES = clang clang-format clang-tidy mandoc python3 python3-venv shellcheck
 FUZZ_PACKAGES = clang libclang-rt-dev
+INSTALL_TEST_PACKAGES = clang dpkg-dev fish git zsh
 BENCH_PACKAGES = g++ isal libdmlc-dev python3 python3-venv time
 ARM_PACKAGES = gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 
@@ -16,6 +17,9 @@ PACKAGES = $(BUILD_PACKAGES) \
 	$(if $(filter test% stress coverage,$(SERVED_GOALS)),$(TEST_PACKAGES)) \
 	$(if $(filter test-peers%,$(SERVED_GOALS)),default-jre-headless parallel) \
 	$(if $(filter test-arm,$(SERVED_GOALS)),$(ARM_PACKAGES)) \
+	$(if $(filter test-install,$(SERVED_GOALS)),$(INSTALL_TEST_PACKAGES)) \
+	$(if $(filter deb,$(SERVED_GOALS)),dpkg-dev) \
+	$(if $(filter static,$(SERVED_GOALS)),g++) \
 	$(if $(filter lint% format,$(SERVED_GOALS)),$(LINT_PACKAGES)) \
 	$(if $(filter fuzz%,$(SERVED_GOALS)),$(FUZZ_PACKAGES)) \
 	$(if $(filter bench,$(SERVED_GOALS)),$(BENCH_PACKAGES))

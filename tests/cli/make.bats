@@ -51,13 +51,17 @@ pretend_isal_is_missing() {
     stderr_has libxxhash-dev
 }
 
-@test "install and uninstall honour DESTDIR and PREFIX" {
-    local settings=(--old-file="$CTRBATCH" PROGRAM="$CTRBATCH" DESTDIR="$PWD/a stage" PREFIX=/opt)
-    expect_make 0 install "${settings[@]}"
-    cmp "$CTRBATCH" 'a stage/opt/bin/ctrbatch'
-    [[ -x 'a stage/opt/bin/ctrbatch' ]]
-    cmp "$root/man/ctrbatch.1" 'a stage/opt/share/man/man1/ctrbatch.1'
-    cmp "$root/man/ctrbatch-schema.5" 'a stage/opt/share/man/man5/ctrbatch-schema.5'
-    expect_make 0 uninstall "${settings[@]}"
-    expect_equal "$(find 'a stage' -type f)" ''
+@test "static says what to install where the C library has no static form" {
+    stand_in cc 'case "$*" in *-static*) exit 1;; esac'
+    expect_make 2 static
+    stderr_has libc.a glibc-static
+}
+
+@test "help names every target that a user may want" {
+    expect_make 0 help
+    local targets
+    targets=$(sed -n 's/^\.PHONY://p' "$root"/.make/*.mk | grep -oE ' [a-z][a-z-]+')
+    for target in $targets; do
+        [[ $target =~ ^(all|after-deps|has-.*|library)$ ]] || stdout_has "$target"
+    done
 }
