@@ -7,63 +7,136 @@
 #include "output/parquet.h"
 #include "parse/parser.h"
 
-static void append_options(struct buffer *out)
+enum { SCREEN_WIDTH = 80, HELP_COLUMN = 24, NAMES_COLUMN = 12 };
+
+static const char *const group_titles[NGROUPS] = {
+    [GROUP_INPUT] = "Input",     [GROUP_COLUMNS] = "Columns", [GROUP_PIPELINE] = "Pipeline",
+    [GROUP_ROWS] = "Rows",       [GROUP_OUTPUT] = "Output",   [GROUP_STATS] = "Analysis",
+    [GROUP_REPORTS] = "Reports",
+};
+
+static const struct {
+    const char *job, *examples;
+} commands[NCOMMANDS] = {
+    [COMMAND_CONVERT] = {"write batches",
+                         "  ctrbatch day_0.gz -o day_0.parquet --mod 1M -c 'I* clip=0: log1p'\n"
+                         "  ctrbatch -l today.list -s 6002,6003 -b 512 | python train.py\n"},
+    [COMMAND_HEAD] = {"show the format, the columns and the first rows",
+                      "  ctrbatch head day_0.gz -n 3\n"},
+    [COMMAND_SCHEMA] = {"scan all input, and print rules that fix its columns",
+                        "  ctrbatch schema monday/ -o logs.schema\n"},
+    [COMMAND_CHECK] = {"read all input, and list its faults",
+                       "  ctrbatch check -S logs.schema tuesday/\n"},
+    [COMMAND_STATS] = {"describe each column, and what drifted",
+                       "  ctrbatch stats day_23.gz --against day_22.json --html drift.html\n"},
+    [COMMAND_FIT] = {"count vocabularies and scales into a folder, for --fitted",
+                     "  ctrbatch fit day_*.gz -c 'C* vocab min-count=3' -o fitted/\n"},
+};
+
+/* Appends a blank and the word; on a new line, at `indent`, if it would pass the screen's edge. */
+static void append_word(struct buffer *out, struct span word, int indent)
 {
-    static const char *const titles[NGROUPS] = {"Input",
-                                                "Columns",
-                                                "Pipeline",
-                                                "Rows",
-                                                "Output",
-                                                "Fitting and statistics",
-                                                "Errors and reports"};
-    const struct cli_option *option;
-    for (size_t i = 0; (option = cli_option_at(i)); i++) {
-        char spelling[48];
-        if (!i || option->group != cli_option_at(i - 1)->group)
-            buffer_printf(out, "\n%s:\n", titles[option->group]);
-        snprintf(spelling, sizeof spelling, "--%s %s", option->name,
-                 option->argument ? option->argument : "");
-        buffer_printf(out, "  %c%c%c %-18s %s\n", option->letter ? '-' : ' ',
-                      option->letter ? option->letter : ' ', option->letter ? ',' : ' ', spelling,
-                      option->help);
-    }
+    size_t column = 0;
+    while (column < out->nbytes && out->bytes[out->nbytes - 1 - column] != '\n')
+        column++;
+    if (column + 1 + word.nbytes > SCREEN_WIDTH)
+        buffer_printf(out, "\n%*s", indent - 1, "");
+    buffer_append_byte(out, ' ');
+    buffer_append_span(out, word);
 }
 
-static void append_formats(struct buffer *out)
+static void append_option(struct buffer *out, const struct cli_option *option)
+{
+    char letter[4] = "", spelling[64];
+    if (option->letter)
+        snprintf(letter, sizeof letter, "-%c,", option->letter);
+    snprintf(spelling, sizeof spelling, "  %3s --%s%s%s ", letter, option->name,
+             option->argument ? " " : "", option->argument ? option->argument : "");
+    buffer_printf(out, "%-*s", HELP_COLUMN - 1, spelling);
+    for (struct span rest = span_of(option->help), word; span_next_piece(&rest, ' ', &word);)
+        append_word(out, word, HELP_COLUMN);
+    buffer_append_byte(out, '\n');
+}
+
+static void append_formats(struct buffer *out, bool with_outputs)
 {
     buffer_printf(out, "\nReads: ");
     for (size_t i = 0; format_at(i); i++)
-        buffer_printf(out, " %s", format_at(i)->name);
-    buffer_printf(out, "\nWrites:");
-    for (size_t i = 0; output_format_at(i); i++)
-        buffer_printf(out, " %s", output_format_name(output_format_at(i)));
+        append_word(out, span_of(format_at(i)->name), 8);
+    if (with_outputs)
+        buffer_printf(out, "\nWrites:");
+    for (size_t i = 0; with_outputs && output_format_at(i); i++)
+        append_word(out, span_of(output_format_name(output_format_at(i))), 8);
+    buffer_append_byte(out, '\n');
 }
 
-enum ctr_status command_help(struct ctr_error *error)
+/* The options that have a letter are the common ones. */
+static void append_overview_of_options(struct buffer *out)
+{
+    const struct cli_option *option;
+    buffer_printf(out, "\nCommon options:\n");
+    for (size_t i = 0; (option = cli_option_at(i)); i++)
+        if (option->letter)
+            append_option(out, option);
+    buffer_printf(out, "\nOther options, which ctrbatch COMMAND --help describes:\n");
+    for (enum option_group group = 0; group < NGROUPS; group++) {
+        buffer_printf(out, "  %-*s", NAMES_COLUMN - 3, group_titles[group]);
+        for (size_t i = 0; (option = cli_option_at(i)); i++) {
+            char spelling[48];
+            snprintf(spelling, sizeof spelling, "--%s", option->name);
+            if (option->group == group && !option->letter)
+                append_word(out, span_of(spelling), NAMES_COLUMN);
+        }
+        buffer_append_byte(out, '\n');
+    }
+}
+
+static void append_overview(struct buffer *out)
+{
+    buffer_printf(out, "Usage: ctrbatch [COMMAND] [OPTION]... [FILE]...\n"
+                       "Turn click-through-rate logs, plain, gzip or zstd, into training batches.\n"
+                       "A FILE may be a folder, or - for stdin.\n"
+                       "\n"
+                       "Commands:\n");
+    for (enum command command = 0; command < NCOMMANDS; command++)
+        buffer_printf(out, "  %-9s %s%s\n", command_name(command), commands[command].job,
+                      command == COMMAND_CONVERT ? " (the default)" : "");
+    append_overview_of_options(out);
+    append_formats(out, true);
+    buffer_printf(out, "\nExamples:\n%s%s", commands[COMMAND_HEAD].examples,
+                  commands[COMMAND_CONVERT].examples);
+}
+
+static void append_command(struct buffer *out, enum command command)
+{
+    const struct cli_option *option;
+    enum option_group group = NGROUPS;
+    buffer_printf(out, "Usage: ctrbatch %s [OPTION]... [FILE]...\n  %s\n", command_name(command),
+                  commands[command].job);
+    for (size_t i = 0; (option = cli_option_at(i)); i++) {
+        if (option->commands && !(option->commands >> command & 1))
+            continue;
+        if (option->group != group)
+            buffer_printf(out, "\n%s:\n", group_titles[option->group]);
+        group = option->group;
+        append_option(out, option);
+    }
+    append_formats(out, command == COMMAND_CONVERT);
+    buffer_printf(out, "\nExamples:\n%s", commands[command].examples);
+}
+
+enum ctr_status command_help(const char *first_argument, struct ctr_error *error)
 {
     struct buffer out = {0};
-    buffer_printf(&out,
-                  "Usage: ctrbatch [COMMAND] [OPTION]... [FILE]...\n"
-                  "Turn click-through-rate logs, plain, gzip or zstd, into training batches.\n"
-                  "A FILE may be a folder, or - for stdin.\n"
-                  "\n"
-                  "Commands:\n"
-                  "  convert   write batches (the default)\n"
-                  "  head      show the format, the columns and the first rows\n"
-                  "  schema    scan all input, and print rules that fix its columns\n"
-                  "  check     read all input, and list its faults\n"
-                  "  stats     describe each column, and what drifted\n"
-                  "  fit       count vocabularies and scales into a folder, for --fitted\n");
-    append_options(&out);
-    append_formats(&out);
+    enum command command = 0;
+    while (command < NCOMMANDS && strcmp(first_argument, command_name(command)) != 0)
+        command++;
+    if (command < NCOMMANDS)
+        append_command(&out, command);
+    else
+        append_overview(&out);
     buffer_printf(
-        &out, "\n\n"
-              "Examples:\n"
-              "  ctrbatch head day_0.gz\n"
-              "  ctrbatch day_0.gz -o day_0.arrow\n"
-              "  ctrbatch -l today.list -s 6002,6003 -b 512 | python train.py\n"
-              "\n"
-              "Exit status: 0 done, 1 bad data, 2 bad usage, 3 input/output or system failure.\n"
+        &out, "\nExit status: 0 done, 1 bad data, 2 bad usage, 3 input/output or system failure.\n"
               "See also ctrbatch(1), ctrbatch-formats(5) and ctrbatch-schema(5).\n");
     return files_write_text(NULL, false, &out, error);
 }

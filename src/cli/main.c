@@ -17,7 +17,7 @@ static void hold_standard_descriptors(void)
             _exit(CTR_SYSTEM);
 }
 
-static enum ctr_status run(struct settings *settings, struct ctr_error *error)
+static enum ctr_status run(struct settings *settings, char **argv, struct ctr_error *error)
 {
     static enum ctr_status (*const commands[NCOMMANDS])(struct settings *, struct ctr_error *) = {
         [COMMAND_CONVERT] = command_convert, [COMMAND_HEAD] = command_head,
@@ -25,7 +25,7 @@ static enum ctr_status run(struct settings *settings, struct ctr_error *error)
         [COMMAND_STATS] = command_stats,     [COMMAND_FIT] = command_fit,
     };
     if (settings->wants_help)
-        return command_help(error);
+        return command_help(argv[1], error);
     if (settings->wants_version)
         return command_version(error);
     messages_begin(settings);
@@ -45,7 +45,7 @@ int main(int argc, char **argv)
     hold_standard_descriptors();
     enum ctr_status status = settings_parse(&settings, argc, argv, &error);
     if (status == CTR_OK)
-        status = run(&settings, &error);
+        status = run(&settings, argv, &error);
     settings_free(&settings);
     if (status == CTR_SYSTEM && error.system_code == EPIPE)
         signals_end_by_closed_pipe();

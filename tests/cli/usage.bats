@@ -9,7 +9,11 @@ long_options() {
 }
 
 options_in_help() {
-    ctrbatch --help | grep -oE -- '^ +(-[[:alnum:]], )?--[a-z][a-z0-9-]+' | long_options
+    ctrbatch --help | sed -n '/^Common options/,/^Reads/p' | long_options
+}
+
+options_described_by() {
+    ctrbatch "$1" --help | grep -oE -- '^  (-[[:alnum:]],|   ) --[a-z][a-z0-9-]+' | long_options
 }
 
 # The tags of the manual's lists, whether it is written in man(7) or mdoc(7).
@@ -22,6 +26,22 @@ options_in_manual() {
     succeeds --help
     stdout_has convert head schema check stats fit
     expect_empty "$stderr"
+}
+
+@test "help fits 80 columns, and its overview 60 lines" {
+    succeeds --help
+    (($(wc -l <"$stdout") <= 60))
+    expect_equal "$(printf '%s\n' -q convert head schema check stats fit |
+        xargs -I{} ctrbatch {} --help | awk 'length > 80')" ''
+}
+
+@test "a command's help describes its own options, and together they describe all" {
+    for command in convert head schema check stats fit; do
+        options_described_by "$command" >"$command.txt"
+    done
+    expect_equal "$(sort -u ./*)" "$(options_in_help)"
+    expect_equal "$(grep -lx -- --against ./*)" ./stats.txt
+    expect_equal "$(grep -lx -- --shuffle ./* | xargs)" './convert.txt ./head.txt'
 }
 
 @test "--version gives a version and the libraries" {
