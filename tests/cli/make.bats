@@ -62,6 +62,6 @@ pretend_isal_is_missing() {
     local targets
     targets=$(sed -n 's/^\.PHONY://p' "$root"/.make/*.mk | grep -oE ' [a-z][a-z-]+')
     for target in $targets; do
-        [[ $target =~ ^(all|after-deps|has-.*|library)$ ]] || stdout_has "$target"
+        [[ $target =~ ^(all|after-deps|has-.*|library|fuzzers?)$ ]] || stdout_has "$target"
     done
 }
