@@ -59,6 +59,17 @@ static enum ctr_status fail_codec(const struct walk *walk, const char *name)
 }
 
 #ifdef HAVE_ZSTD
+/* A buffer's length may count its padding, and zstd wants the exact size of the frames. */
+static struct span without_padding(struct span packed)
+{
+    for (struct span rest = packed;;) {
+        size_t nbytes = ZSTD_findFrameCompressedSize(rest.at, rest.nbytes);
+        if (ZSTD_isError(nbytes))
+            return span_between(packed.at, rest.at);
+        rest = span_after(rest, nbytes);
+    }
+}
+
 static enum ctr_status inflate_zstd(struct walk *walk, struct span packed, uint64_t nbytes,
                                     struct span *bytes)
 {
@@ -68,6 +79,7 @@ static enum ctr_status inflate_zstd(struct walk *walk, struct span packed, uint6
     char *room = arena_zeroed(&loader->arena, (size_t)nbytes, 1);
     if (!loader->zstd || !room)
         return FAIL_NO_MEMORY(walk->error);
+    packed = without_padding(packed);
     size_t made = ZSTD_decompressDCtx(loader->zstd, room, (size_t)nbytes, packed.at, packed.nbytes);
     if (ZSTD_getErrorCode(made) == ZSTD_error_memory_allocation)
         return FAIL_NO_MEMORY(walk->error);

@@ -272,6 +272,15 @@ def test_zstd_buffers():
     assert_columns(convert(encode(TYPES_TABLE, compression="zstd")).table, TYPES_READ)
 
 
+@pytest.mark.usefixtures("_needs_zstd")
+def test_a_zstd_buffer_whose_length_counts_its_padding():
+    data = encode(ids_table(*[1] * 77), compression="zstd")
+    room = len(data) - len(END_MARKER) - data.index(b"\x28\xb5\x2f\xfd") + 8
+    [length] = [size for size in range(room - 7, room) if struct.pack("<2q", 0, size) in data]
+    padded = replace_words(data, [0, length], [0, room])
+    assert convert(padded).table["id"].to_pylist() == [1] * 77
+
+
 def test_lz4_is_refused_by_name():
     stderr = convert(encode(ids_table(*[1] * 99), compression="lz4"), status=1).stderr
     assert "column id is compressed with LZ4" in stderr
