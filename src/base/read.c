@@ -59,6 +59,21 @@ bool read_is_terminal(int fd)
     return isatty(fd);
 }
 
+bool read_is_outage(int code)
+{
+    return code && code != ENOENT && code != ENOTDIR && code != ESTALE && code != EACCES &&
+           code != EPERM && code != ELOOP && code != ENAMETOOLONG && code != EINVAL &&
+           code != EBADF;
+}
+
+enum ctr_status read_look(const char *path, struct read_facts *facts, bool *exists,
+                          struct ctr_error *error)
+{
+    int code = read_stat(path, facts);
+    *exists = !code;
+    return read_is_outage(code) ? FAIL_SYSTEM(error, code, "%s: cannot inspect", path) : CTR_OK;
+}
+
 int read_folder(const char *path, struct buffer *names)
 {
     DIR *folder;

@@ -23,6 +23,14 @@ CTR_MUST_USE int read_stat_fd(int fd, struct read_facts *facts);
 CTR_MUST_USE int read_check_access(const char *path);
 bool read_is_terminal(int fd);
 
+/* Whether `code` is the system's own failure, such as EIO, and so says nothing about the path. To
+ * take that for "no such file" would lift the guards against overwriting. */
+bool read_is_outage(int code);
+
+/* As read_stat, but only an outage is an error. */
+CTR_MUST_USE enum ctr_status read_look(const char *path, struct read_facts *facts, bool *exists,
+                                       struct ctr_error *error);
+
 /* Appends the name of each entry, "." and ".." too, with its NUL, in no order. */
 CTR_MUST_USE int read_folder(const char *path, struct buffer *names);
 

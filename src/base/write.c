@@ -341,7 +341,8 @@ int write_exchange(const char *first, const char *second)
     if (code)
         return code;
     code = rename_replacing(first, second);
-    rename_replacing(aside, code ? second : first);
+    if (rename_replacing(aside, code ? second : first) && !code)
+        write_remove_folder(aside);
     return code;
 }
 
@@ -363,6 +364,10 @@ static void remove_files_in(const char *path)
 void write_remove_folder(const char *path)
 {
     enum { MAX_ROUNDS = 100 };
-    for (int round = 0; round < MAX_ROUNDS && rmdir(path) < 0 && errno != ENOENT; round++)
+    for (int round = 0, code; round < MAX_ROUNDS; round++) {
+        PERSIST(code, rmdir(path));
+        if (!code || code == ENOENT)
+            return;
         remove_files_in(path);
+    }
 }

@@ -12,72 +12,95 @@ struct identity {
     const char *name;
 };
 
-static struct identity identify(const char *path)
+static enum ctr_status identify(const char *path, struct identity *identity,
+                                struct ctr_error *error)
 {
-    struct identity identity = {.name = ""};
+    *identity = (struct identity){.name = ""};
     if (strcmp(path, "-") == 0) {
-        identity.is_known = read_stat_fd(1, &identity.facts) == 0;
-        return identity;
+        int code = read_stat_fd(1, &identity->facts);
+        identity->is_known = !code;
+        return read_is_outage(code) ? FAIL_SYSTEM(error, code, "stdout: cannot inspect") : CTR_OK;
     }
-    identity.is_known = read_stat(path, &identity.facts) == 0;
-    if (identity.is_known)
-        return identity;
+    TRY(read_look(path, &identity->facts, &identity->is_known, error));
+    if (identity->is_known)
+        return CTR_OK;
     const char *slash = strrchr(path, '/');
     char *folder = memory_copy_string(slash ? span_between(path, slash + 1) : SPAN("."));
-    identity.name = slash ? slash + 1 : path;
-    identity.is_known = folder && read_stat(folder, &identity.facts) == 0;
+    identity->name = slash ? slash + 1 : path;
+    enum ctr_status status = folder
+                                 ? read_look(folder, &identity->facts, &identity->is_known, error)
+                                 : FAIL_NO_MEMORY(error);
     memory_free(folder);
-    return identity;
+    return status;
 }
 
 /* Several outputs may well share a terminal or /dev/null; only stdout by name is never shared. */
-static bool are_same_file(const char *a, const char *b)
+static enum ctr_status compare(const char *a, const char *b, bool *are_same,
+                               struct ctr_error *error)
 {
-    struct identity x = identify(a), y = identify(b);
-    return (strcmp(a, b) == 0 && (strcmp(a, "-") == 0 || !x.is_known)) ||
-           (x.is_known && y.is_known && x.facts.kind != READ_STREAM &&
-            x.facts.device == y.facts.device && x.facts.inode == y.facts.inode &&
-            strcmp(x.name, y.name) == 0);
+    struct identity x, y;
+    TRY(identify(a, &x, error));
+    TRY(identify(b, &y, error));
+    *are_same = (strcmp(a, b) == 0 && (strcmp(a, "-") == 0 || !x.is_known)) ||
+                (x.is_known && y.is_known && x.facts.kind != READ_STREAM &&
+                 x.facts.device == y.facts.device && x.facts.inode == y.facts.inode &&
+                 strcmp(x.name, y.name) == 0);
+    return CTR_OK;
 }
 
 static enum ctr_status refuse_shared(const char *path, const char *other, struct ctr_error *error)
 {
-    if (!other || !are_same_file(path, other))
+    bool are_same = false;
+    if (other)
+        TRY(compare(path, other, &are_same, error));
+    if (!are_same)
         return CTR_OK;
     return FAIL(error, CTR_BAD_USAGE, "two outputs would both be written to %s",
                 strcmp(path, "-") == 0 ? "stdout" : path);
 }
 
-static bool is_fitted_file(const char *folder, const char *path)
+static enum ctr_status refuse_overwriting(const char *name, struct ctr_error *error)
+{
+    error_set(error, CTR_BAD_USAGE, 0, "%s is an input, and would be overwritten", name);
+    return error_remedy(error, "write to another path");
+}
+
+static enum ctr_status refuse_if_same(const char *input, const char *path, struct ctr_error *error)
+{
+    bool are_same = false;
+    if (input && strcmp(input, "-") != 0)
+        TRY(compare(input, path, &are_same, error));
+    return are_same ? refuse_overwriting(input, error) : CTR_OK;
+}
+
+static enum ctr_status refuse_fitted_file(const char *folder, const char *path,
+                                          struct ctr_error *error)
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     struct buffer inside = {0};
-    bool is_fitted =
-        stored_is_own_name(name) && are_same_file(stored_path(&inside, folder, name), path);
+    if (!folder || !stored_is_own_name(name))
+        return CTR_OK;
+    const char *own = stored_path(&inside, folder, name);
+    enum ctr_status status =
+        inside.failed ? FAIL_NO_MEMORY(error) : refuse_if_same(own, path, error);
     buffer_free(&inside);
-    return is_fitted;
+    return status;
 }
 
 static enum ctr_status refuse_input(const struct settings *settings, const struct file_list *inputs,
                                     const char *path, struct ctr_error *error)
 {
     const struct ctr_reader_options *reader = &settings->reader;
-    const struct input_file *same = file_list_find_same(inputs, path);
-    const char *name = same ? same->name : NULL;
-    for (size_t i = 0; i <= reader->nlists; i++) {
-        const char *other = i < reader->nlists ? reader->lists[i] : reader->schema_path;
-        if (other && strcmp(other, "-") != 0 && are_same_file(other, path))
-            name = other;
-    }
-    const char *against = settings->against_path;
-    if (against && strcmp(against, "-") != 0 && are_same_file(against, path))
-        name = against;
-    if (reader->fitted_path && is_fitted_file(reader->fitted_path, path))
-        name = path;
-    if (!name)
-        return CTR_OK;
-    error_set(error, CTR_BAD_USAGE, 0, "%s is an input, and would be overwritten", name);
-    return error_remedy(error, "write to another path");
+    struct identity own;
+    TRY(identify(path, &own, error));
+    const struct input_file *same = own.is_known ? file_list_find_same(inputs, &own.facts) : NULL;
+    if (same)
+        return refuse_overwriting(same->name, error);
+    for (size_t i = 0; i < reader->nlists; i++)
+        TRY(refuse_if_same(reader->lists[i], path, error));
+    TRY(refuse_if_same(reader->schema_path, path, error));
+    TRY(refuse_if_same(settings->against_path, path, error));
+    return refuse_fitted_file(reader->fitted_path, path, error);
 }
 
 bool files_may_replace(const struct settings *settings)

@@ -106,7 +106,9 @@ enum ctr_status command_fit(struct settings *settings, struct ctr_error *error)
         return error_remedy(error, "to fit the same rules anew, give -S DIR/rules");
     }
     struct fit fit = {.run.settings = settings,
-                      .folder = {.path = output->path, .force = output->force}};
+                      .folder = {.path = output->path,
+                                 .force = output->force,
+                                 .is_durable = output->sync == OUTPUT_SYNC_FSYNC}};
     enum ctr_status status = (settings->merges ? join_folders : fit_input)(&fit, error);
     fitter_close(&fit.fitter);
     fitted_free(&fit.fitted);

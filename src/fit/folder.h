@@ -18,11 +18,11 @@ CTR_MUST_USE enum ctr_status folder_load_index(struct fitted *fitted, const char
 CTR_MUST_USE enum ctr_status folder_read_rules(const struct fitted *fitted, bool has_constants,
                                                struct buffer *text, struct ctr_error *error);
 
-/* Set the first two members, and zero the rest. */
+/* Set the first three members, and zero the rest. */
 struct new_folder {
     const char *path;
-    bool force;
-    struct buffer target;
+    bool force, is_durable;
+    struct buffer target, parent;
     struct temporary temporary;
 };
 

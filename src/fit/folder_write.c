@@ -47,16 +47,19 @@ static enum ctr_status judge_place(struct new_folder *folder, bool *has_files,
     return status;
 }
 
-static enum ctr_status create_beside(struct new_folder *folder, struct buffer *parent,
-                                     struct ctr_error *error)
+static enum ctr_status create_beside(struct new_folder *folder, struct ctr_error *error)
 {
+    struct buffer *parent = &folder->parent;
     const char *target = folder->target.bytes, *slash = strrchr(target, '/');
     struct read_facts own, around, current;
     buffer_append_span(parent, slash ? span_between(target, slash + 1) : SPAN("./"));
     const char *parent_path = buffer_string(parent);
     TRY(buffer_check(parent, error));
-    if (read_stat(target, &own) == 0 && read_stat(parent_path, &around) == 0 &&
-        read_stat(".", &current) == 0 &&
+    bool exists, has_parent, has_current;
+    TRY(read_look(target, &own, &exists, error));
+    TRY(read_look(parent_path, &around, &has_parent, error));
+    TRY(read_look(".", &current, &has_current, error));
+    if (exists && has_parent && has_current &&
         (own.device != around.device ||
          (own.device == current.device && own.inode == current.inode))) {
         error_set(error, CTR_BAD_USAGE, 0, "%s is in use, and cannot be replaced whole",
@@ -72,10 +75,11 @@ enum ctr_status folder_refuse_parts(const struct new_folder *folder, const char 
                                     size_t npaths, struct ctr_error *error)
 {
     struct read_facts own, part;
-    bool exists = read_stat(folder->path, &own) == 0;
+    bool exists, part_exists;
+    TRY(read_look(folder->path, &own, &exists, error));
     for (size_t i = 0; exists && i < npaths; i++) {
-        if (read_stat(paths[i], &part) == 0 && part.device == own.device &&
-            part.inode == own.inode) {
+        TRY(read_look(paths[i], &part, &part_exists, error));
+        if (part_exists && part.device == own.device && part.inode == own.inode) {
             error_set(error, CTR_BAD_USAGE, 0, "%s is an input, and would be overwritten",
                       paths[i]);
             return error_remedy(error, "write to another folder");
@@ -86,18 +90,19 @@ enum ctr_status folder_refuse_parts(const struct new_folder *folder, const char 
 
 enum ctr_status folder_begin(struct new_folder *folder, struct ctr_error *error)
 {
-    struct buffer *target = &folder->target, parent = {0};
+    struct buffer *target = &folder->target;
     bool has_files;
-    if (write_real_path(folder->path, target) != 0)
+    int code = write_real_path(folder->path, target);
+    if (read_is_outage(code))
+        return FAIL_SYSTEM(error, code, "%s: cannot inspect", folder->path);
+    if (code)
         buffer_append_span(target, span_of(folder->path));
     while (target->nbytes > 1 && target->bytes[target->nbytes - 1] == '/')
         target->nbytes--;
     buffer_string(target);
     TRY(buffer_check(target, error));
     TRY(judge_place(folder, &has_files, error));
-    enum ctr_status status = create_beside(folder, &parent, error);
-    buffer_free(&parent);
-    return status;
+    return create_beside(folder, error);
 }
 
 /* Takes `text` over. */
@@ -116,6 +121,35 @@ static enum ctr_status add_file(const struct new_folder *folder, const char *nam
     return status;
 }
 
+static int sync_file(struct buffer *path)
+{
+    struct read_facts facts;
+    int descriptor, code = path->failed ? ENOMEM : read_open(path->bytes, &descriptor, &facts);
+    if (code)
+        return code;
+    code = write_sync(descriptor);
+    read_close(descriptor);
+    return code;
+}
+
+static enum ctr_status sync_contents(const struct new_folder *folder, struct ctr_error *error)
+{
+    const char *hidden = folder->temporary.path.bytes;
+    struct buffer names = {0}, path = {0};
+    int code = read_folder(hidden, &names);
+    for (struct span rest = buffer_span(&names), name;
+         !code && span_next_piece(&rest, '\0', &name);) {
+        if (!name.nbytes || !stored_is_own_name(name.at))
+            continue;
+        stored_path(&path, hidden, name.at);
+        code = sync_file(&path);
+    }
+    buffer_free(&names);
+    buffer_free(&path);
+    code = code ? code : write_sync_folder(hidden);
+    return code ? FAIL_SYSTEM(error, code, "cannot sync %s", folder->path) : CTR_OK;
+}
+
 enum ctr_status folder_commit(struct new_folder *folder, struct fitted *fitted, struct span rules,
                               struct ctr_error *error)
 {
@@ -128,6 +162,8 @@ enum ctr_status folder_commit(struct new_folder *folder, struct fitted *fitted, 
     TRY(add_file(folder, SCHEMA_NAME, completed, &fitted->schema, error));
     index_print(fitted, &index);
     TRY(add_file(folder, INDEX_NAME, index, &unused, error));
+    if (folder->is_durable)
+        TRY(sync_contents(folder, error));
     /* Another run of the same job may put its folder there between the look and the rename. */
     int code = ENOTEMPTY;
     for (int attempt = 0; attempt < 2 && (code == ENOTEMPTY || code == EEXIST); attempt++) {
@@ -135,11 +171,16 @@ enum ctr_status folder_commit(struct new_folder *folder, struct fitted *fitted, 
         code = has_files ? temporary_exchange(&folder->temporary, folder->target.bytes)
                          : temporary_rename(&folder->temporary, folder->target.bytes, true);
     }
-    return code ? FAIL_SYSTEM(error, code, "cannot put %s in place", folder->path) : CTR_OK;
+    if (code)
+        return FAIL_SYSTEM(error, code, "cannot put %s in place", folder->path);
+    code = folder->is_durable ? write_sync_folder(folder->parent.bytes) : 0;
+    return code ? FAIL_SYSTEM(error, code, "cannot sync the folder that holds %s", folder->path)
+                : CTR_OK;
 }
 
 void folder_close(struct new_folder *folder)
 {
     temporary_free(&folder->temporary);
     buffer_free(&folder->target);
+    buffer_free(&folder->parent);
 }

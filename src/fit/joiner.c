@@ -82,7 +82,9 @@ static enum ctr_status refuse_repeat(struct name_table *seen, const char *path,
                                      struct ctr_error *error)
 {
     struct read_facts facts;
-    if (read_stat(path, &facts) != 0)
+    bool exists;
+    TRY(read_look(path, &facts, &exists, error));
+    if (!exists)
         return CTR_OK;
     uint64_t identity[] = {facts.device, facts.inode};
     size_t count = name_table_count(seen);

@@ -1,6 +1,7 @@
 /* Both jobs are compared as parsed JSON, so that what JSON cannot spell is alike on both sides. */
 #include "folder/fingerprint.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 #include "base/json.h"
@@ -16,19 +17,24 @@
 #define NANOSECONDS INT64_C(1000000000)
 #define MAX_INDEX_NBYTES (256 * MIB)
 
-static void append_inputs(struct buffer *json, const struct file_list *list)
+static enum ctr_status append_inputs(struct buffer *json, const struct file_list *list,
+                                     struct ctr_error *error)
 {
     for (size_t i = 0; i < list->nfiles; i++) {
         const struct input_file *file = &list->files[i];
         struct stat about;
         buffer_printf(json, "%s\n    {\"path\": ", i ? "," : "");
         json_append_string(json, span_of(file->path));
-        if (!file->is_stream && !write_inspect(file->path, true, &about) && S_ISREG(about.st_mode))
+        int code = file->is_stream ? ENOENT : write_inspect(file->path, true, &about);
+        if (read_is_outage(code))
+            return FAIL_SYSTEM(error, code, "%s: cannot inspect", file->path);
+        if (!code && S_ISREG(about.st_mode))
             buffer_printf(json, ", \"bytes\": %lld, \"seconds\": %lld, \"nanoseconds\": %ld",
                           (long long)about.st_size, (long long)about.st_mtim.tv_sec,
                           about.st_mtim.tv_nsec);
         buffer_append_byte(json, '}');
     }
+    return CTR_OK;
 }
 
 static void append_schema(struct buffer *json, const char *name, const struct setup *setup)
@@ -50,8 +56,9 @@ static enum ctr_status append_fitted(struct buffer *json, const char *folder,
     enum ctr_status status = CTR_OK;
     buffer_printf(json, ",\n  \"fitted\": \"");
     if (folder) {
-        status = read_whole_file(stored_path(&path, folder, INDEX_NAME), MAX_INDEX_NBYTES, &index,
-                                 error);
+        const char *index_path = stored_path(&path, folder, INDEX_NAME);
+        status = path.failed ? FAIL_NO_MEMORY(error)
+                             : read_whole_file(index_path, MAX_INDEX_NBYTES, &index, error);
         buffer_printf(json, "%016" PRIx64, default_hash->of(buffer_span(&index), 0));
     }
     buffer_append_byte(json, '"');
@@ -71,7 +78,7 @@ enum ctr_status fingerprint_describe(struct fingerprint *fingerprint, const stru
                   MANIFEST_VERSION);
     options_text_append(json, setup, format, output);
     buffer_printf(json, "\n  },\n  \"inputs\": [");
-    append_inputs(json, &setup->inputs.list);
+    TRY(append_inputs(json, &setup->inputs.list, error));
     buffer_printf(json, "\n  ]");
     TRY(append_fitted(json, setup->options.fitted_path, error));
     append_schema(json, "schema", setup);

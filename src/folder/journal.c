@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/number.h"
+#include "base/read.h"
 #include "base/write.h"
 #include "output/destination.h"
 
@@ -224,20 +225,22 @@ enum ctr_status journal_load_manifest(struct journal *journal, const struct site
     return status == CTR_OK ? CTR_OK : manifest_blame(path.text, error);
 }
 
-bool journal_is_intact(const struct site *site, const struct output_entry *entry)
+enum ctr_status journal_check_entry(const struct site *site, const struct output_entry *entry,
+                                    bool *is_intact, struct ctr_error *error)
 {
-    struct stat about;
-    return write_inspect(site_path(site, "%s", entry->path).text, true, &about) == 0 &&
-           S_ISREG(about.st_mode) && (uint64_t)about.st_size == entry->nbytes;
+    struct read_facts facts;
+    TRY(read_look(site_path(site, "%s", entry->path).text, &facts, is_intact, error));
+    *is_intact = *is_intact && facts.kind == READ_REGULAR && facts.nbytes == entry->nbytes;
+    return CTR_OK;
 }
 
-const struct output_entry *journal_find_broken(const struct journal *journal,
-                                               const struct site *site)
+enum ctr_status journal_check_entries(const struct journal *journal, const struct site *site,
+                                      bool *are_intact, struct ctr_error *error)
 {
-    for (size_t i = 0; i < journal_count(journal); i++)
-        if (!journal_is_intact(site, journal_at(journal, i)))
-            return journal_at(journal, i);
-    return NULL;
+    *are_intact = true;
+    for (size_t i = 0; *are_intact && i < journal_count(journal); i++)
+        TRY(journal_check_entry(site, journal_at(journal, i), are_intact, error));
+    return CTR_OK;
 }
 
 static void begin_text(struct journal *journal, bool is_start)

@@ -62,11 +62,13 @@ CTR_MUST_USE enum ctr_status journal_load_manifest(struct journal *journal, cons
 /* The slice that a name in the state folder belongs to, if it starts with `prefix`. */
 bool journal_slice_of(struct span name, const char *prefix, uint64_t *slice);
 
-bool journal_is_intact(const struct site *site, const struct output_entry *entry);
-
-/* The first entry that is not; or NULL. */
-const struct output_entry *journal_find_broken(const struct journal *journal,
-                                               const struct site *site);
+/* Whether the file of an entry, or of every entry, is there with its size. */
+CTR_MUST_USE enum ctr_status journal_check_entry(const struct site *site,
+                                                 const struct output_entry *entry, bool *is_intact,
+                                                 struct ctr_error *error);
+CTR_MUST_USE enum ctr_status journal_check_entries(const struct journal *journal,
+                                                   const struct site *site, bool *are_intact,
+                                                   struct ctr_error *error);
 
 /* These append to this process's journal, and add the same. */
 CTR_MUST_USE enum ctr_status journal_enter_outputs(struct journal *journal, const struct site *site,

@@ -49,7 +49,9 @@ static enum ctr_status refuse_if_no_folder(const struct site *site, const char *
                                            struct ctr_error *error)
 {
     struct path path = site_path(site, "%s", name);
-    if (!site_exists(path.text) || site_is_own_folder(path.text))
+    enum site_thing thing;
+    TRY(site_look(path.text, &thing, error));
+    if (thing == SITE_NOTHING || thing == SITE_FOLDER)
         return CTR_OK;
     error_set(error, CTR_BAD_USAGE, 0, "%s is a file or a link, where a folder must go", path.text);
     return error_remedy(error, "move it away, or choose another output folder");
@@ -124,7 +126,7 @@ static enum ctr_status refuse_taken(const struct out_folder *folder, const struc
                                     struct ctr_error *error)
 {
     bool is_unfinished =
-        !found->has_success && site_exists(site_path(&folder->site, JOB_NAME).text);
+        !found->has_success && site_glance(site_path(&folder->site, JOB_NAME).text) != SITE_NOTHING;
     error_set(error, CTR_BAD_USAGE, 0, "%s: the output already exists, and %s", folder->site.folder,
               is_unfinished ? "is unfinished" : "is not empty");
     return error_remedy(error, "add --resume to keep its finished parts, or --force to replace "
@@ -177,8 +179,8 @@ static enum ctr_status decide_with_job(struct out_folder *folder, const struct f
     if (folder->replaces && !is_sliced(folder))
         return journal_load_manifest(&folder->journal, site, error);
     folder->needs_scan = folder->fingerprint.was_scanned;
-    folder->is_finished = !folder->replaces && folder->journal.nrecords &&
-                          !journal_find_broken(&folder->journal, site);
+    if (!folder->replaces && folder->journal.nrecords)
+        TRY(journal_check_entries(&folder->journal, site, &folder->is_finished, error));
     return check_manifest(site, error);
 }
 
@@ -192,8 +194,10 @@ enum ctr_status out_folder_inspect(struct out_folder *folder, struct ctr_error *
         TRY(fingerprint_describe(&folder->fingerprint, setup_of(folder), folder->format,
                                  folder->options, error));
     TRY(look_at_names(site, &found, error));
+    enum site_thing job;
+    TRY(site_look(site_path(site, JOB_NAME).text, &job, error));
     if (!is_sliced(folder) && !folder->options->force && !folder->resumes &&
-        (found.has_other_names || site_exists(site_path(site, JOB_NAME).text)))
+        (found.has_other_names || job != SITE_NOTHING))
         return refuse_taken(folder, &found, error);
     TRY(load(folder, error));
     found.has_journal = folder->journal.nfiles != 0;
@@ -230,7 +234,10 @@ static enum ctr_status prepare(struct out_folder *folder, struct ctr_error *erro
     const struct site *site = &folder->site;
     const struct ctr_reader *reader = folder->writer->reader;
     const struct division *division = &reader->setup.division;
-    folder->made_folder |= !site_exists(site->folder);
+    enum site_thing thing;
+    bool are_intact = true;
+    TRY(site_look(site->folder, &thing, error));
+    folder->made_folder |= thing == SITE_NOTHING;
     TRY(site_make_work_folder(site, error));
     TRY(site_sync(site, "", error));
     if (folder->made_folder)
@@ -241,7 +248,9 @@ static enum ctr_status prepare(struct out_folder *folder, struct ctr_error *erro
     folder->made_job |= !folder->fingerprint.stored;
     /* Only a mending run does this. A second run of a slice might be killed before it put _SUCCESS
      * back. */
-    if (folder->journal.nrecords && journal_find_broken(&folder->journal, site)) {
+    if (folder->journal.nrecords)
+        TRY(journal_check_entries(&folder->journal, site, &are_intact, error));
+    if (!are_intact) {
         TRY(sweep_success(site, error));
         TRY(site_remove(site_path(site, MANIFEST_NAME).text, error));
     }
@@ -301,7 +310,7 @@ enum ctr_status out_folder_start_over(struct out_folder *folder, struct ctr_erro
 bool out_folder_was_overtaken(const struct out_folder *folder, const struct ctr_error *error)
 {
     return folder->resumes && is_sliced(folder) && site_was_swept(error) &&
-           site_exists(site_record(&folder->site, folder->site.slice).text);
+           site_glance(site_record(&folder->site, folder->site.slice).text) != SITE_NOTHING;
 }
 
 enum ctr_status out_folder_end(struct out_folder *folder, struct ctr_error *error)

@@ -1,8 +1,10 @@
 /* A part is left out if it was only met on the way down from a folder above the output. */
 #include "folder/own_inputs.h"
 
+#include "base/read.h"
 #include "base/write.h"
 #include "folder/journal.h"
+#include "output/destination.h"
 
 struct search {
     const struct ctr_reader_options *options;
@@ -13,10 +15,12 @@ struct search {
     bool is_loaded;
 };
 
-static bool resolve(const char *path, struct buffer *real)
+/* A path that leads nowhere leaves `real` empty. */
+static enum ctr_status resolve(const char *path, struct buffer *real, struct ctr_error *error)
 {
     buffer_clear(real);
-    return write_real_path(path, real) == 0;
+    int code = write_real_path(path, real);
+    return read_is_outage(code) ? destination_fail(error, path, "inspect", code) : CTR_OK;
 }
 
 /* The rest of `path` below `folder`; NULL at if it is not below. Both are real paths. */
@@ -28,28 +32,35 @@ static struct span below(struct span path, struct span folder)
     return is_below ? span_after(path, folder.nbytes + 1) : span_at(NULL, 0);
 }
 
-static bool was_met_by_chance(struct search *search, const char *path)
+static enum ctr_status trace(struct search *search, const char *path, bool *was_met_by_chance,
+                             struct ctr_error *error)
 {
     bool is_from_above = false;
+    *was_met_by_chance = false;
     for (size_t i = 0; i < search->options->npaths; i++) {
         const char *named = search->options->paths[i];
         if (strcmp(named, path) == 0)
-            return false;
-        if (!below(span_of(path), span_of(named)).at || !resolve(named, &search->real))
+            return CTR_OK;
+        if (!below(span_of(path), span_of(named)).at)
+            continue;
+        TRY(resolve(named, &search->real, error));
+        if (!search->real.nbytes)
             continue;
         is_from_above = below(buffer_span(&search->real_folder), buffer_span(&search->real)).at;
         if (!is_from_above)
             break;
     }
-    return is_from_above || search->only_resumes;
+    *was_met_by_chance = is_from_above || search->only_resumes;
+    return CTR_OK;
 }
 
 static enum ctr_status judge(struct search *search, const struct input_file *file, bool *is_own,
                              struct ctr_error *error)
 {
     *is_own = false;
-    if (file->is_stream || !resolve(file->path, &search->real))
-        return buffer_check(&search->real, error);
+    if (file->is_stream)
+        return CTR_OK;
+    TRY(resolve(file->path, &search->real, error));
     buffer_string(&search->real);
     struct span inner = below(buffer_span(&search->real), buffer_span(&search->real_folder));
     if (!inner.at)
@@ -59,8 +70,8 @@ static enum ctr_status judge(struct search *search, const struct input_file *fil
         TRY(journal_load_manifest(&search->journal, search->site, error));
         search->is_loaded = true;
     }
-    *is_own = journal_find(&search->journal, inner.at) && was_met_by_chance(search, file->path);
-    return CTR_OK;
+    return journal_find(&search->journal, inner.at) ? trace(search, file->path, is_own, error)
+                                                    : CTR_OK;
 }
 
 static enum ctr_status filter(struct search *search, struct file_list *list,
@@ -88,9 +99,9 @@ enum ctr_status own_inputs_leave_out(struct setup *setup, const struct site *sit
                                      bool only_resumes, struct ctr_error *error)
 {
     struct search search = {.options = &setup->options, .site = site, .only_resumes = only_resumes};
-    enum ctr_status status = resolve(site->folder, &search.real_folder)
-                                 ? filter(&search, &setup->inputs.list, error)
-                                 : buffer_check(&search.real_folder, error);
+    enum ctr_status status = resolve(site->folder, &search.real_folder, error);
+    if (status == CTR_OK && search.real_folder.nbytes)
+        status = filter(&search, &setup->inputs.list, error);
     buffer_free(&search.real_folder);
     buffer_free(&search.real);
     journal_free(&search.journal);

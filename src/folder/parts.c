@@ -32,7 +32,10 @@ static enum ctr_status check_name(struct parts *parts, const char *name, struct 
 {
     struct path path = site_path(parts->site, "%s", name);
     TRY(parts->guard.check(parts->guard.context, path.text, error));
-    if (journal_find(parts->journal, name) || !site_exists(path.text))
+    enum site_thing thing = SITE_NOTHING;
+    if (!journal_find(parts->journal, name))
+        TRY(site_look(path.text, &thing, error));
+    if (thing == SITE_NOTHING)
         return CTR_OK;
     if (parts->is_sliced)
         TRY(journal_load_slice(parts->journal, parts->site, parts->site->slice, error));
@@ -139,8 +142,9 @@ static enum ctr_status clear_way(const struct parts *parts, const char *name,
                                  struct ctr_error *error)
 {
     struct path path = site_path(parts->site, "%s", name);
-    struct stat about;
-    if (write_inspect(path.text, false, &about) || S_ISREG(about.st_mode))
+    enum site_thing thing;
+    TRY(site_look(path.text, &thing, error));
+    if (thing == SITE_NOTHING || thing == SITE_FILE)
         return CTR_OK;
     return site_remove(path.text, error);
 }
@@ -255,8 +259,9 @@ enum ctr_status parts_attach(struct parts *parts, struct writer *writer, bool ma
     struct division *division = &setup->division;
     for (size_t i = 0; i < journal_count(parts->journal); i++) {
         const struct output_entry *entry = journal_at(parts->journal, i);
-        if (journal_is_intact(parts->site, entry) &&
-            name_table_add(&parts->kept_paths, span_of(entry->path)) == NO_NAME)
+        bool is_intact;
+        TRY(journal_check_entry(parts->site, entry, &is_intact, error));
+        if (is_intact && name_table_add(&parts->kept_paths, span_of(entry->path)) == NO_NAME)
             return FAIL_NO_MEMORY(error);
     }
     may_pass_inputs &= division->is_per_file;

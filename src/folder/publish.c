@@ -16,12 +16,14 @@ struct joining {
 
 /* By name, and not by listing the folder, which a network file system may answer from a cache. The
  * search starts after this slice, since later ones tend to end later. */
-static bool have_all_ended(const struct site *site, uint64_t nslices)
+static enum ctr_status look_for_records(const struct site *site, uint64_t nslices, bool *has_all,
+                                        struct ctr_error *error)
 {
-    for (uint64_t i = 1; i <= nslices; i++)
-        if (!site_exists(site_record(site, (site->slice + i) % nslices).text))
-            return false;
-    return true;
+    enum site_thing thing = SITE_FILE;
+    for (uint64_t i = 1; thing != SITE_NOTHING && i <= nslices; i++)
+        TRY(site_look(site_record(site, (site->slice + i) % nslices).text, &thing, error));
+    *has_all = thing != SITE_NOTHING;
+    return CTR_OK;
 }
 
 static void order_by_split(struct joining *joining)
@@ -61,7 +63,9 @@ static enum ctr_status join(struct joining *joining, bool *is_complete, struct c
 {
     const struct site *site = joining->site;
     uint64_t nslices = MAX(joining->setup->options.nslices, 1);
-    if (!have_all_ended(site, nslices))
+    bool have_all_ended, is_intact;
+    TRY(look_for_records(site, nslices, &have_all_ended, error));
+    if (!have_all_ended)
         return CTR_OK;
     for (uint64_t slice = 0; slice < nslices; slice++) {
         size_t nearlier = journal_count(&joining->all);
@@ -70,7 +74,8 @@ static enum ctr_status join(struct joining *joining, bool *is_complete, struct c
             return CTR_OK;
         for (size_t i = nearlier; i < journal_count(&joining->all); i++) {
             const struct output_entry *entry = journal_at(&joining->all, i);
-            if (journal_is_intact(site, entry))
+            TRY(journal_check_entry(site, entry, &is_intact, error));
+            if (is_intact)
                 continue;
             TRY(sweep_success(site, error));
             if (slice == site->slice) {

@@ -35,12 +35,6 @@ struct path site_record(const struct site *site, uint64_t slice)
     return site_path(site, STATE_FOLDER "/" RECORD_PREFIX "%05" PRIu64 RECORD_SUFFIX, slice);
 }
 
-bool site_exists(const char *path)
-{
-    struct stat about;
-    return write_inspect(path, false, &about) == 0;
-}
-
 /* With its final slash, a link would be followed. */
 static int inspect_folder(const char *path, struct stat *about)
 {
@@ -50,10 +44,22 @@ static int inspect_folder(const char *path, struct stat *about)
     return write_inspect(bare.text, false, about);
 }
 
-bool site_is_own_folder(const char *path)
+enum ctr_status site_look(const char *path, enum site_thing *thing, struct ctr_error *error)
 {
     struct stat about;
-    return inspect_folder(path, &about) == 0 && S_ISDIR(about.st_mode);
+    int code = inspect_folder(path, &about);
+    *thing = code                     ? SITE_NOTHING
+             : S_ISREG(about.st_mode) ? SITE_FILE
+             : S_ISDIR(about.st_mode) ? SITE_FOLDER
+                                      : SITE_OTHER;
+    return read_is_outage(code) ? destination_fail(error, path, "inspect", code) : CTR_OK;
+}
+
+enum site_thing site_glance(const char *path)
+{
+    enum site_thing thing;
+    struct ctr_error ignored;
+    return site_look(path, &thing, &ignored) == CTR_OK ? thing : SITE_NOTHING;
 }
 
 enum ctr_status site_make_own_folder(const char *path, struct ctr_error *error)
@@ -155,8 +161,8 @@ enum ctr_status site_remove(const char *path, struct ctr_error *error)
 enum ctr_status site_sync(const struct site *site, const char *name, struct ctr_error *error)
 {
     struct path path = site_path(site, "%s", name);
-    int code = site->is_durable && site_exists(path.text) ? write_sync_folder(path.text) : 0;
-    return code ? destination_fail(error, path.text, "sync", code) : CTR_OK;
+    int code = site->is_durable ? write_sync_folder(path.text) : 0;
+    return code && !is_gone(code) ? destination_fail(error, path.text, "sync", code) : CTR_OK;
 }
 
 bool site_was_swept(const struct ctr_error *error)

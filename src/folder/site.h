@@ -33,11 +33,13 @@ PRINTF_LIKE(2) struct path site_path(const struct site *site, const char *format
 struct path site_work_folder(const struct site *site, uint64_t slice);
 struct path site_record(const struct site *site, uint64_t slice);
 
-/* Anything at all, a broken link too. */
-bool site_exists(const char *path);
+/* A link is not followed, even if the path ends in a slash. Only an outage is an error. */
+enum site_thing { SITE_NOTHING, SITE_FILE, SITE_FOLDER, SITE_OTHER };
+CTR_MUST_USE enum ctr_status site_look(const char *path, enum site_thing *thing,
+                                       struct ctr_error *error);
 
-/* A folder itself, and no link to one. */
-bool site_is_own_folder(const char *path);
+/* For where nothing is lost by taking an outage for SITE_NOTHING. */
+enum site_thing site_glance(const char *path);
 CTR_MUST_USE enum ctr_status site_make_own_folder(const char *path, struct ctr_error *error);
 CTR_MUST_USE enum ctr_status site_make_work_folder(const struct site *site,
                                                    struct ctr_error *error);

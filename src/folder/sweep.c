@@ -15,7 +15,10 @@ static enum ctr_status remove_outputs(const struct site *site, const struct jour
     for (size_t i = 0; i < journal_count(journal); i++) {
         const char *name = journal_at(journal, i)->path, *slash = strchr(name, '/');
         struct path split = site_path(site, "%.*s", slash ? (int)(slash - name) : 0, name);
-        if (slash && !site_is_own_folder(split.text))
+        enum site_thing thing = SITE_FOLDER;
+        if (slash)
+            TRY(site_look(split.text, &thing, error));
+        if (thing != SITE_FOLDER)
             continue;
         TRY(site_remove(site_path(site, "%s", name).text, error));
         if (slash && removes_splits)
@@ -27,7 +30,7 @@ static enum ctr_status remove_outputs(const struct site *site, const struct jour
 void sweep_work_folder(const struct site *site, uint64_t slice)
 {
     struct path path = site_work_folder(site, slice);
-    if (site_is_own_folder(path.text))
+    if (site_glance(path.text) == SITE_FOLDER)
         write_remove_folder(path.text);
 }
 
@@ -37,7 +40,9 @@ static enum ctr_status forget_slice(const struct site *site, uint64_t slice,
     struct path work = site_work_folder(site, slice);
     TRY(site_remove(site_record(site, slice).text, error));
     sweep_work_folder(site, slice);
-    if (!site_exists(work.text))
+    enum site_thing thing;
+    TRY(site_look(work.text, &thing, error));
+    if (thing == SITE_NOTHING)
         return CTR_OK;
     error_set(error, CTR_SYSTEM, 0, "%s: cannot remove", work.text);
     return error_remedy(error, "end any run that still writes there, and check its permissions");

@@ -314,14 +314,13 @@ enum ctr_status file_list_build(struct file_list *list, const struct file_list_o
     return status;
 }
 
-const struct input_file *file_list_find_same(const struct file_list *list, const char *path)
+const struct input_file *file_list_find_same(const struct file_list *list,
+                                             const struct read_facts *facts)
 {
-    struct read_facts facts;
-    int code = is_dash(path) ? read_stat_fd(STDOUT_FILENO, &facts) : read_stat(path, &facts);
-    if (code || facts.kind != READ_REGULAR || !facts.inode)
+    if (facts->kind != READ_REGULAR || !facts->inode)
         return NULL;
     for (size_t i = 0; i < list->nfiles; i++)
-        if (list->files[i].inode == facts.inode && list->files[i].device == facts.device)
+        if (list->files[i].inode == facts->inode && list->files[i].device == facts->device)
             return &list->files[i];
     return NULL;
 }

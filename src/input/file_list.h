@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/read.h"
 
 struct input_file {
     const char *path; /* "-" is stdin */
@@ -40,8 +41,9 @@ CTR_MUST_USE enum ctr_status file_list_build(struct file_list *list,
                                              const struct ctr_listener *listener,
                                              struct ctr_error *error);
 
-/* The input that is the same regular file as `path`, where "-" is stdout; or NULL. */
-const struct input_file *file_list_find_same(const struct file_list *list, const char *path);
+/* The input that is the same regular file as `facts` describe; or NULL. */
+const struct input_file *file_list_find_same(const struct file_list *list,
+                                             const struct read_facts *facts);
 
 void file_list_free(struct file_list *list);
 

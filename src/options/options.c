@@ -408,7 +408,7 @@ static const struct cli_option options[] = {
     {"layout", 0, "NAME", GROUP_OUTPUT, CONVERT, "Arrow as columns (default), or packed for TorchRec", SETS(set_layout, output.layout)},
     {"compress", 0, "NAME", GROUP_OUTPUT, CONVERT, "zstd, snappy, gzip or none, where the format allows", SETS(set_codec, output.codec)},
     {"force", 'f', NULL, GROUP_OUTPUT, CONVERT | SCHEMA | CHECK | STATS | FIT, "replace files that exist", SETS(set_flag, output.force)},
-    {"sync", 0, "WHEN", GROUP_OUTPUT, CONVERT, "none, flush (default) or fsync", SETS(set_sync, output.sync)},
+    {"sync", 0, "WHEN", GROUP_OUTPUT, CONVERT | FIT, "none, flush (default) or fsync", SETS(set_sync, output.sync)},
 
     {"merge", 0, NULL, GROUP_STATS, FIT, "each FILE is a fitted folder; join them", SETS(set_flag, merges)},
     {"json", 0, NULL, GROUP_STATS, STATS, "print the statistics as JSON", SETS(set_flag, wants_json)},

@@ -1,6 +1,8 @@
 /* Faults and notes, as errors, counts and warnings. */
 #include "pipeline/ledger.h"
 
+#include <errno.h>
+
 #include "base/text.h"
 
 enum { MAX_SHOWN_FAULTS = 3, MAX_FIELD_WARNINGS = 20, MAX_LISTED_COLUMNS = 20 };
@@ -103,10 +105,18 @@ enum ctr_status ledger_add_fault(struct ledger *ledger, struct file_place *place
     return report(ledger, place, &skipped, error);
 }
 
+/* Then the file may well be sound, and must not be listed as broken. */
+static bool is_shortage(const struct ctr_error *error)
+{
+    int code = error->system_code;
+    return code == ENOMEM || code == EMFILE || code == ENFILE || code == EAGAIN;
+}
+
 enum ctr_status ledger_add_failure(struct ledger *ledger, struct file_place *place,
                                    struct ctr_error *error)
 {
-    if (!ledger->options->goes_past_broken_files || error->status > CTR_SYSTEM)
+    if (!ledger->options->goes_past_broken_files || error->status > CTR_SYSTEM ||
+        is_shortage(error))
         return error->status;
     place->is_abandoned = true;
     ledger->nbroken_files++;

@@ -19,6 +19,12 @@ static void build(struct file_list_options options)
         buffer_printf(&got.text, "%s|", list.files[i].name);
 }
 
+static const struct input_file *find_same(const struct file_list *inputs, const char *path)
+{
+    struct read_facts facts;
+    return read_stat(path, &facts) == 0 ? file_list_find_same(inputs, &facts) : NULL;
+}
+
 #define NAMES(...) ((const char *[]){__VA_ARGS__})
 #define PATHS(...) .paths = NAMES(__VA_ARGS__), .npaths = COUNT_OF(NAMES(__VA_ARGS__))
 #define LISTS(...) .lists = NAMES(__VA_ARGS__), .nlists = COUNT_OF(NAMES(__VA_ARGS__))
@@ -118,7 +124,7 @@ static void stdin_is_read_once(void)
     replace_stdin(open("list", O_RDONLY));
     BUILD(0);
     CHECK(got_text(SPAN("stdin|")) && list.files[0].is_stream);
-    CHECK(file_list_find_same(&list, "list") == list.files && !file_list_find_same(&list, "x"));
+    CHECK(find_same(&list, "list") == list.files && !find_same(&list, "x"));
     BUILD(LISTS("-"));
     CHECK(got_text(SPAN("x|")));
     CHECK(lseek(STDIN_FILENO, 0, SEEK_SET) == 0);
@@ -135,7 +141,7 @@ static void opaque_names_are_taken_as_they_are(void)
 {
     BUILD(PATHS("hdfs://a", ".", "x"), .names_are_opaque = true);
     CHECK(got_text(SPAN("hdfs://a|.|x|")) && list.nbytes == 0 && !list.files[0].is_stream);
-    CHECK(file_list_find_same(&list, "./x") == &list.files[2]);
+    CHECK(find_same(&list, "./x") == &list.files[2]);
 }
 
 static void a_long_list_is_whole(void)
