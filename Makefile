@@ -20,12 +20,13 @@ make uninstall        remove them
 make static           $(BUILD)/static/ctrbatch, one file that needs no library
 make deb              a Debian package; its maintainer is git's user, or DEB_MAINTAINER
 make dist             a tarball of the last commit
-make test             test-unit (C), test-cli (bats), test-values (pytest) and test-fuzz
+make test             test-unit (C), test-cli (bats), test-values (pytest), test-faults, test-fuzz
                       CORPUS=DIR adds real logs; PYTEST_FLAGS='-k csv' picks value tests;
                       PYTEST_JOBS=0 runs them in one process
 make test-install     install and run the last commit: from a clone, the tarball and the package
 make test-minimal     build and test without the optional libraries
 make test-sanitizers  test-asan (with UBSan) and test-tsan
+make sweep            fail every call of every command in turn; sweep-asan does so with ASan
 make test-large       files over 4 GiB and counts over 2^32, in LARGE_DIR: minutes, and 9 GiB
 make test-endings     end ENDING_RUNS (2000) short runs at random moments; ENDING_SEED varies them
 make test-models      check the channel, the pool and a pass with Spin
@@ -50,7 +51,7 @@ ifneq ($(filter deps,$(MAKECMDGOALS)),)
 include .make/deps.mk
 else
 include .make/build.mk .make/library.mk .make/install.mk
-include .make/test.mk .make/fuzz.mk .make/lint.mk .make/peers.mk .make/arm.mk .make/large.mk
+include .make/test.mk .make/faults.mk .make/fuzz.mk .make/lint.mk .make/peers.mk .make/arm.mk .make/large.mk
 
 .PHONY: help
 help: export HELP_TEXT = $(HELP)

@@ -16,3 +16,9 @@ test-faults: $(SWEEP) $(PROGRAM)
 
 sweep: $(SWEEP) $(PROGRAM)
 	@$(RUN_SWEEP) $(SWEEP_FLAGS)
+
+sweep-asan: export ASAN_OPTIONS = exitcode=99
+sweep-asan: export UBSAN_OPTIONS = exitcode=99:print_stacktrace=1
+sweep-asan:
+	@$(MAKE) BUILD=$(BUILD)/asan sweep \
+		CFLAGS='-O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'

@@ -18,7 +18,7 @@ TEST_ENVIRONMENT = CTRBATCH="$(abspath $(PROGRAM))" TEST_PYTHON="$(abspath $(VEN
 	test-models stress coverage $(UNIT_RUNS) $(CLI_RUNS)
 
 # The packages come first, so that with -j they download while the program compiles.
-test: $(VENV)/has-test-packages test-values test-unit test-cli
+test: $(VENV)/has-test-packages test-values test-faults test-unit test-cli
 test-unit: $(UNIT_RUNS)
 test-cli: $(CLI_RUNS)
 

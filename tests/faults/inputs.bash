@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Writes the inputs of cases.txt into the current folder. They are tiny, since each is read
 # thousands of times.
 set -euo pipefail
@@ -32,6 +33,8 @@ awk 'BEGIN { print "user,site"; for (i = 0; i < 20000; i++) printf "%.0f,s%d\n",
 { cat a.csv && echo 'x,1,s1,0.5,1' && echo '1,2' && tail -n 2 b.csv; } >bad.csv
 printf 'label,note\n1,"two\nlines"\n0,"a ""b"""\n1,caf\xe9\n' >quoted.csv
 awk 'BEGIN { for (i = 0; i < 10001; i++) print "0 a:1"; print "1 a:2 late:3" }' >late.txt
+printf 'TAGS,price,site,user,label,extra\n1|2,0.5,s1,3,0,x\n' >other.csv
+printf 'click:0 a:1\nclick:1 a:x a:2\nclick:z a:3\n' >bad-slot.txt
 sed 's/,[^,]*$//; s/,s/,/' a.csv >numbers.csv
 
 printf '../in/logs/%s.csv\n' a b c >list

@@ -108,8 +108,8 @@ static const char *judge_same(const struct outcome *right, const struct outcome 
     return NULL;
 }
 
-/* Beside the error stand only warnings, lines that an undisturbed run prints too, and the list of
- * inputs that cannot be read, which the error then sums up. */
+/* Beside the error stand only warnings, and lines that an undisturbed run prints too. The list of
+ * inputs that cannot be read is one message. */
 static const char *judge_message(const struct outcome *right, const struct outcome *outcome)
 {
     struct span usual = buffer_span(&right->messages);
@@ -122,7 +122,7 @@ static const char *judge_message(const struct outcome *right, const struct outco
         nlisted += outcome->account.fault.call == CALL_STAT &&
                    span_ends_with(line, span_of(strerror(EIO)));
     }
-    nerrors -= nlisted > 1 ? nlisted : 0;
+    nerrors -= nlisted ? nlisted - 1 : 0;
     return nerrors == 1 ? NULL : complain("it printed %zu messages, not one", nerrors);
 }
 
@@ -149,7 +149,7 @@ static const char *judge_remains(const struct job *job, const struct reference *
                                  const struct tree *tree)
 {
     const struct tree *before = &reference->before, *after = &reference->right.tree;
-    for (size_t i = 0; i < tree->count; i++) {
+    for (size_t i = 0; !(job->traits & TRAIT_RESTARTS) && i < tree->count; i++) {
         const struct entry *entry = &tree->entries[i];
         if (is_result(entry) && !tree_holds(before, entry) && !tree_holds(after, entry) &&
             !strstr(entry->path, STATE_FOLDER))

@@ -9,12 +9,13 @@
 #include "sweep.h"
 #include "wrap.h"
 
-#define USAGE \
-    "usage: sweep FOLDER-OF-CASES [--one-in N] [--seed N] [--fault MANNER,CALL,N] [CASE]..."
+#define USAGE                                                            \
+    "usage: sweep FOLDER-OF-CASES [--one-in N] [--seed N] [--part K/N] " \
+    "[--fault MANNER,CALL,N] [CASE]..."
 
 /* In the order of their bits. */
 static const char *const trait_names[] = {"folder",  "set",  "spills", "plain-fs", "bad-data",
-                                          "refused", "zstd", "snappy", "unmixed"};
+                                          "refused", "zstd", "snappy", "unmixed",  "restarts"};
 
 static const unsigned missing_libraries = 0
 #ifndef HAVE_ZSTD
@@ -24,6 +25,8 @@ static const unsigned missing_libraries = 0
                                           | TRAIT_SNAPPY
 #endif
     ;
+
+static unsigned long part, nparts = 1;
 
 int REAL(main)(int argc, char **argv); /* NOLINT(readability-redundant-declaration) */
 
@@ -84,7 +87,7 @@ static bool read_case(FILE *cases, struct job *job)
 /* Returns the names of cases that follow the options. */
 static char **parse_options(struct sweep *sweep, char **words)
 {
-    static const char *const options[] = {"--one-in", "--seed", "--fault"};
+    static const char *const options[] = {"--one-in", "--seed", "--part", "--fault"};
     for (; *words && **words == '-'; words += 2) {
         char *value = words[1];
         require(value, USAGE);
@@ -93,6 +96,9 @@ static char **parse_options(struct sweep *sweep, char **words)
             sweep->one_in = (unsigned)MAX(strtoul(value, NULL, 10), 1);
         } else if (option == 1) {
             sweep->seed = strtoull(value, NULL, 10);
+        } else if (option == 2) {
+            part = strtoul(value, &value, 10);
+            require(*value == '/' && (nparts = strtoul(value + 1, NULL, 10)) > part, USAGE);
         } else {
             sweep->only.manner = find_name(manner_names, NMANNERS, strsep(&value, ","));
             sweep->only.call = find_name(call_names, NCALLS, strsep(&value, ","));
@@ -114,8 +120,9 @@ static bool is_chosen(char **names, const char *name)
 static int run_cases(struct sweep *sweep, FILE *cases, char **names)
 {
     int nfailed = 0;
+    unsigned long nchosen = 0;
     for (struct job job; read_case(cases, &job);) {
-        if (!is_chosen(names, job.name))
+        if (!is_chosen(names, job.name) || nchosen++ % nparts != part)
             continue;
         if (job.traits & missing_libraries) {
             printf("ok - %s # skip built without its library\n", job.name);
@@ -166,11 +173,11 @@ WRAP(int, main, int argc, char **argv)
     backtrace((void *[1]){0}, 1);
     enter_scratch(scratch, argv[1]);
 
-    int nfailed = *names ? 0 : planted_run();
+    int nfailed = *names || part ? 0 : planted_run();
     nfailed += run_cases(&sweep, cases, names);
-    nfailed += *names ? 0 : check_wrappers(&sweep);
+    nfailed += *names || nparts > 1 ? 0 : check_wrappers(&sweep);
     printf("# %ld runs\n", sweep.nruns);
     fclose(cases);
-    require(sweep_shell("cd .. && rm -r in run stdout stderr && rmdir \"$PWD\""), scratch);
+    require(sweep_shell("cd .. && rm -rf in run stdout stderr && rmdir \"$PWD\""), scratch);
     return nfailed > 0;
 }

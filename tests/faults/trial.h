@@ -18,6 +18,7 @@ enum trait {
     TRAIT_ZSTD = 1 << 6,
     TRAIT_SNAPPY = 1 << 7,
     TRAIT_UNMIXED = 1 << 8,
+    TRAIT_RESTARTS = 1 << 9,
 };
 
 struct job {
