@@ -18,7 +18,7 @@ EXPORTS := ctr_channel_* ctr_future_* ctr_pool_* ctr_reader_* ctr_version
 
 .PHONY: library
 all: library
-library: $(LIBRARY_FILES)
+library test-values test-cli/library test-peers/opencl: $(LIBRARY_FILES)
 
 $(BUILD)/exports.map: FORCE
 	@$(call remember,CTRBATCH_0 { global: $(EXPORTS:=;) local: *; };)

@@ -7,4 +7,6 @@ enum ctr_on_error { CTR_ON_ERROR_STOP, CTR_ON_ERROR_SKIP_ROW, CTR_ON_ERROR_SKIP_
 
 enum ctr_tail { CTR_TAIL_KEEP, CTR_TAIL_DROP, CTR_TAIL_PAD };
 
+enum ctr_layout { CTR_LAYOUT_COLUMNS, CTR_LAYOUT_PACKED };
+
 #endif

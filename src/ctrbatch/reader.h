@@ -104,6 +104,9 @@ struct ctr_reader_options {
     uint64_t nepochs;
     uint64_t rank, nranks; /* as for slices */
     enum ctr_tail tail;
+    enum ctr_layout layout; /* of the streams of ctrbatch/arrow.h */
+
+    uint64_t reserved[32]; /* for later options; it must be zero */
 };
 
 struct ctr_batch {
@@ -122,6 +125,7 @@ struct ctr_reader_counts {
     uint64_t text_nbytes;   /* after decompression */
     uint64_t stored_nbytes; /* before it */
     uint64_t rows_padded;   /* not among rows_batched */
+    uint64_t reserved[7];   /* for later counts; zero */
 };
 
 struct ctr_reader;
@@ -130,6 +134,17 @@ struct ctr_reader;
  * `*reader` to NULL. */
 CTR_MUST_USE enum ctr_status ctr_reader_open(const struct ctr_reader_options *options,
                                              struct ctr_reader **reader, struct ctr_error *error);
+
+/* The same from words as on the command line, such as "--batch-size=512", "-c", "RULE", "day_0.gz".
+ * They are copied. Options about the program's output and messages are bad usage, bar --layout. */
+CTR_MUST_USE enum ctr_status ctr_reader_open_arguments(const char *const *words, size_t nwords,
+                                                       struct ctr_reader **reader,
+                                                       struct ctr_error *error);
+
+/* Such a reader has no listener, and keeps its last 1,000 warnings. This takes the oldest, which is
+ * valid until the next call or the close; NULL if there is none. One thread at a time may call it,
+ * even while another drives the reader. */
+const char *ctr_reader_next_warning(struct ctr_reader *reader);
 
 /* Labels first. Valid until the reader is closed. */
 const struct ctr_column *ctr_reader_columns(const struct ctr_reader *reader, size_t *ncolumns);
@@ -150,7 +165,7 @@ CTR_MUST_USE enum ctr_status ctr_reader_restart(struct ctr_reader *reader, struc
  * and any later one, gives CTR_CANCELLED. */
 void ctr_reader_shutdown(struct ctr_reader *reader);
 
-/* Shuts down and frees. Accepts NULL. */
+/* Shuts down and frees, as soon as its Arrow streams are released too. Accepts NULL. */
 void ctr_reader_close(struct ctr_reader *reader);
 
 /* Of the present pass. They run ahead of the consumer. */

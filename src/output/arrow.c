@@ -1,5 +1,7 @@
 /* Arrow IPC. The stream form is a schema message, a message for each batch and an end marker. The
  * file form puts that between two magic strings, with a footer that says where each batch lies. */
+#include "output/arrow.h"
+
 #include "base/memory.h"
 #include "output/arrow_packed.h"
 #include "output/format.h"
@@ -84,6 +86,16 @@ static void release_plan(void *state)
     memory_free(plan->shapes);
     buffer_free(&plan->schema_message);
     buffer_free(&plan->template.bytes);
+}
+
+const struct arrow_layout *arrow_encoder_layout(const struct encoder *encoder)
+{
+    return &((const struct plan *)encoder_plan(encoder))->layout;
+}
+
+const struct arrow_template *arrow_encoder_template(const struct encoder *encoder)
+{
+    return &((const struct plan *)encoder_plan(encoder))->template;
 }
 
 static inline size_t value_index(struct column_shape shape, const struct ctr_array *array,

@@ -47,13 +47,13 @@ static struct arrow_type value_type(enum ctr_type type)
         TAG_INT, 2, {FLAT_SCALAR(int32_t, 8 * type_nbytes(type)), FLAT_SCALAR(uint8_t, is_signed)}};
 }
 
-static struct arrow_type column_type(const struct ctr_column *column)
+static struct arrow_type field_type(struct arrow_field field)
 {
-    if (!kind_is_list(column->kind))
-        return value_type(column->type);
-    if (!column->dim)
+    if (!field.is_list)
+        return value_type(field.type);
+    if (!field.dim)
         return (struct arrow_type){.tag = TAG_LIST};
-    return (struct arrow_type){TAG_FIXED_SIZE_LIST, 1, {FLAT_SCALAR(int32_t, column->dim)}};
+    return (struct arrow_type){TAG_FIXED_SIZE_LIST, 1, {FLAT_SCALAR(int32_t, field.dim)}};
 }
 
 static void build_pairs(struct buffer *out, size_t link, const struct arrow_pair *pairs,
@@ -69,37 +69,40 @@ static void build_pairs(struct buffer *out, size_t link, const struct arrow_pair
 }
 
 /* Returns the link to the field's children. Left out, `nullable` is false. */
-static size_t build_field(struct buffer *out, size_t link, const char *name, struct arrow_type type,
-                          const struct arrow_pair *pairs, size_t npairs)
+static size_t build_node(struct buffer *out, size_t link, struct arrow_field about)
 {
+    struct arrow_type type = field_type(about);
     struct flat_field field[] = {
         [FIELD_NAME] = FLAT_LINK,
         [FIELD_TYPE_TAG] = FLAT_SCALAR(uint8_t, type.tag),
         [FIELD_TYPE] = FLAT_LINK,
         [FIELD_CHILDREN] = FLAT_LINK,
-        [FIELD_METADATA] = npairs ? FLAT_LINK : (struct flat_field){0},
+        [FIELD_METADATA] = about.npairs ? FLAT_LINK : (struct flat_field){0},
     };
     flat_table(out, link, field, COUNT_OF(field));
-    flat_string(out, field[FIELD_NAME].place, span_of(name));
+    flat_string(out, field[FIELD_NAME].place, span_of(about.name));
     flat_table(out, field[FIELD_TYPE].place, type.fields, type.nfields);
-    if (npairs)
-        build_pairs(out, field[FIELD_METADATA].place, pairs, npairs);
+    if (about.npairs)
+        build_pairs(out, field[FIELD_METADATA].place, about.pairs, about.npairs);
     return field[FIELD_CHILDREN].place;
 }
 
-/* Some readers refuse a field whose children are absent rather than empty. */
-static void build_no_children(struct buffer *out, size_t children)
+static void build_field(struct buffer *out, size_t link, struct arrow_field field)
 {
+    size_t children = build_node(out, link, field);
+    if (field.is_list)
+        children = build_node(out, flat_vector(out, children, 1, FLAT_LINK_NBYTES),
+                              (struct arrow_field){.name = ARROW_ITEM_NAME, .type = field.type});
+    /* Some readers refuse a field whose children are absent rather than empty. */
     flat_vector(out, children, 0, FLAT_LINK_NBYTES);
 }
 
-static void build_item(struct buffer *out, size_t children, enum ctr_type type)
+size_t arrow_count_fields(const struct arrow_layout *layout)
 {
-    size_t item = flat_vector(out, children, 1, FLAT_LINK_NBYTES);
-    build_no_children(out, build_field(out, item, "item", value_type(type), NULL, 0));
+    return layout->lists ? layout->nlists : layout->table->ncolumns;
 }
 
-static void build_column(struct buffer *out, size_t link, const struct ctr_column *column)
+struct arrow_field arrow_field_at(const struct arrow_layout *layout, size_t index)
 {
     static const char *const role_names[] = {
         [CTR_ROLE_FEATURE] = "",
@@ -107,22 +110,19 @@ static void build_column(struct buffer *out, size_t link, const struct ctr_colum
         [CTR_ROLE_ROW_WEIGHT] = "row_weight",
         [CTR_ROLE_QUERY] = "query",
     };
-    const struct arrow_pair pairs[] = {
-        {"ctrbatch.kind", span_of(kind_name(column->kind))},
-        {"ctrbatch.role", span_of(role_names[column->role])},
+    if (layout->lists)
+        return (struct arrow_field){layout->lists[index].name, layout->lists[index].type,
+                                    .is_list = true};
+    const struct ctr_column *column = &layout->table->columns[index];
+    return (struct arrow_field){
+        .name = column->name,
+        .type = column->type,
+        .is_list = kind_is_list(column->kind),
+        .dim = column->dim,
+        .pairs = {{"ctrbatch.kind", span_of(kind_name(column->kind))},
+                  {"ctrbatch.role", span_of(role_names[column->role])}},
+        .npairs = column->role == CTR_ROLE_FEATURE ? 1 : 2,
     };
-    size_t npairs = column->role == CTR_ROLE_FEATURE ? 1 : 2;
-    size_t children = build_field(out, link, column->name, column_type(column), pairs, npairs);
-    if (kind_is_list(column->kind))
-        build_item(out, children, column->type);
-    else
-        build_no_children(out, children);
-}
-
-static void build_list(struct buffer *out, size_t link, struct arrow_list list)
-{
-    struct arrow_type type = {.tag = TAG_LIST};
-    build_item(out, build_field(out, link, list.name, type, NULL, 0), list.type);
 }
 
 static void append_tables(struct buffer *json, const struct table *table, bool as_offsets)
@@ -147,41 +147,49 @@ void arrow_append_table_sizes(struct buffer *json, const struct table *table)
     append_tables(json, table, false);
 }
 
+static void add_pair(struct arrow_metadata *metadata, const char *key, struct span value)
+{
+    metadata->pairs[metadata->npairs++] = (struct arrow_pair){key, value};
+}
+
+bool arrow_metadata_gather(struct arrow_metadata *metadata, const struct arrow_layout *layout)
+{
+    const struct table *table = layout->table;
+    *metadata = (struct arrow_metadata){0};
+    arrow_append_table_sizes(&metadata->table_sizes, table);
+    append_tables(&metadata->offsets, table, true);
+    add_pair(metadata, "ctrbatch.version", SPAN(STORED_FORMAT_VERSION));
+    add_pair(metadata, "ctrbatch.schema", span_of(table->schema_text ? table->schema_text : ""));
+    add_pair(metadata, "ctrbatch.table_sizes", buffer_span(&metadata->table_sizes));
+    for (size_t i = 0; i < layout->nnotes; i++)
+        add_pair(metadata, layout->notes[i].key, layout->notes[i].value);
+    if (table->shares_json)
+        add_pair(metadata, "ctrbatch.fitted_shares", span_of(table->shares_json));
+    if (!span_is(buffer_span(&metadata->offsets), "{}"))
+        add_pair(metadata, "ctrbatch.id_offsets", buffer_span(&metadata->offsets));
+    return !metadata->table_sizes.failed && !metadata->offsets.failed;
+}
+
+void arrow_metadata_free(struct arrow_metadata *metadata)
+{
+    buffer_free(&metadata->table_sizes);
+    buffer_free(&metadata->offsets);
+}
+
 /* Left out, `endianness` is little. */
 static void build_schema(struct buffer *out, size_t link, const struct arrow_layout *layout)
 {
-    const struct table *table = layout->table;
     struct flat_field schema[] = {[SCHEMA_FIELDS] = FLAT_LINK, [SCHEMA_METADATA] = FLAT_LINK};
     flat_table(out, link, schema, COUNT_OF(schema));
-    size_t nfields = layout->lists ? layout->nlists : table->ncolumns;
+    size_t nfields = arrow_count_fields(layout);
     size_t links = flat_vector(out, schema[SCHEMA_FIELDS].place, nfields, FLAT_LINK_NBYTES);
-    for (size_t i = 0; i < nfields; i++) {
-        if (layout->lists)
-            build_list(out, links + i * FLAT_LINK_NBYTES, layout->lists[i]);
-        else
-            build_column(out, links + i * FLAT_LINK_NBYTES, &table->columns[i]);
-    }
+    for (size_t i = 0; i < nfields; i++)
+        build_field(out, links + i * FLAT_LINK_NBYTES, arrow_field_at(layout, i));
 
-    struct buffer table_sizes = {0}, offsets = {0};
-    arrow_append_table_sizes(&table_sizes, table);
-    append_tables(&offsets, table, true);
-    enum { NOWN_PAIRS = 3 };
-    struct arrow_pair pairs[NOWN_PAIRS + ARROW_MAX_NOTES + 2] = {
-        {"ctrbatch.version", SPAN(STORED_FORMAT_VERSION)},
-        {"ctrbatch.schema", span_of(table->schema_text ? table->schema_text : "")},
-        {"ctrbatch.table_sizes", buffer_span(&table_sizes)},
-    };
-    memcpy(pairs + NOWN_PAIRS, layout->notes, sizeof layout->notes);
-    size_t npairs = NOWN_PAIRS + layout->nnotes;
-    if (table->shares_json)
-        pairs[npairs++] =
-            (struct arrow_pair){"ctrbatch.fitted_shares", span_of(table->shares_json)};
-    if (!span_is(buffer_span(&offsets), "{}"))
-        pairs[npairs++] = (struct arrow_pair){"ctrbatch.id_offsets", buffer_span(&offsets)};
-    build_pairs(out, schema[SCHEMA_METADATA].place, pairs, npairs);
-    out->failed |= table_sizes.failed || offsets.failed;
-    buffer_free(&table_sizes);
-    buffer_free(&offsets);
+    struct arrow_metadata metadata;
+    out->failed |= !arrow_metadata_gather(&metadata, layout);
+    build_pairs(out, schema[SCHEMA_METADATA].place, metadata.pairs, metadata.npairs);
+    arrow_metadata_free(&metadata);
 }
 
 struct message_places {
@@ -226,6 +234,7 @@ void arrow_build_template(struct arrow_template *out, size_t nnodes, size_t nbuf
         [BATCH_BUFFERS] = FLAT_LINK,
     };
     flat_table(bytes, message.header_link, batch, COUNT_OF(batch));
+    out->nnodes = nnodes;
     out->nrows_place = batch[BATCH_LENGTH].place;
     out->body_nbytes_place = message.body_nbytes;
     out->nodes_place =

@@ -1,5 +1,5 @@
-/* Arrow's metadata, as its Schema.fbs, Message.fbs and File.fbs define it. Each function fills an
- * empty buffer, and leaves running out of memory in that buffer's `failed`. */
+/* Arrow's metadata, as its Schema.fbs, Message.fbs and File.fbs define it. Each arrow_build
+ * function fills an empty buffer, and leaves running out of memory in that buffer's `failed`. */
 #ifndef OUTPUT_ARROW_METADATA_H
 #define OUTPUT_ARROW_METADATA_H
 
@@ -32,6 +32,7 @@ struct arrow_block {
 /* All of a record batch message but its body, with zeros where batches differ. */
 struct arrow_template {
     struct buffer bytes;
+    size_t nnodes;
     size_t nrows_place;
     size_t body_nbytes_place;
     size_t nodes_place;
@@ -58,6 +59,32 @@ struct arrow_layout {
     struct arrow_pair notes[ARROW_MAX_NOTES]; /* metadata besides the table's own */
     size_t nnotes;
 };
+
+#define ARROW_ITEM_NAME "item"
+
+/* No field is nullable. */
+struct arrow_field {
+    const char *name;
+    enum ctr_type type; /* of its items, if it is a list */
+    bool is_list;
+    uint32_t dim; /* the size of a fixed list, else 0 */
+    struct arrow_pair pairs[2];
+    size_t npairs;
+};
+
+size_t arrow_count_fields(const struct arrow_layout *layout);
+struct arrow_field arrow_field_at(const struct arrow_layout *layout, size_t index);
+
+/* The metadata of a whole schema. */
+struct arrow_metadata {
+    struct arrow_pair pairs[5 + ARROW_MAX_NOTES];
+    size_t npairs;
+    struct buffer table_sizes, offsets; /* behind two of the values */
+};
+
+/* False without memory. Free it either way. */
+bool arrow_metadata_gather(struct arrow_metadata *metadata, const struct arrow_layout *layout);
+void arrow_metadata_free(struct arrow_metadata *metadata);
 
 /* The value of the key ctrbatch.table_sizes. */
 void arrow_append_table_sizes(struct buffer *json, const struct table *table);

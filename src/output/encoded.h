@@ -17,6 +17,7 @@ struct encoded {
     struct buffer loans; /* of struct loan, in order */
     struct buffer
         notes; /* what a format's `encode` tells its `write`, such as sizes for a footer */
+    bool never_borrows;
 };
 
 struct loan {
@@ -30,7 +31,7 @@ void encoded_borrow(struct encoded *encoded, const char *bytes, size_t nbytes);
 /* Adds bytes that will outlive the write, by reference if there are enough of them. */
 static inline void encoded_add(struct encoded *encoded, const char *bytes, size_t nbytes)
 {
-    if (nbytes >= ENCODED_MIN_BORROW_NBYTES)
+    if (nbytes >= ENCODED_MIN_BORROW_NBYTES && !encoded->never_borrows)
         encoded_borrow(encoded, bytes, nbytes);
     else
         buffer_append(&encoded->own, bytes, nbytes);

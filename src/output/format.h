@@ -51,6 +51,9 @@ struct output_format {
     void (*release_writer)(void *writer);
 };
 
+/* What its format's `make_plan` filled. */
+const void *encoder_plan(const struct encoder *encoder);
+
 extern const struct output_format arrow_format, parquet_format, npy_output, raw_output,
     tfrecord_output, multislot_output, slot_output, libsvm_output, libffm_output, csv_output,
     jsonl_output;

@@ -11,6 +11,7 @@ struct encoder {
     const struct output_format *format;
     void *plan;
     char extension[32];
+    bool never_borrows;
 };
 
 struct output {
@@ -35,7 +36,8 @@ enum ctr_status encoder_create(const struct output_format *format, const struct 
         memory_free(plan);
         return FAIL_NO_MEMORY(error);
     }
-    *made = (struct encoder){.format = format, .plan = plan};
+    *made =
+        (struct encoder){.format = format, .plan = plan, .never_borrows = options->never_borrows};
     snprintf(made->extension, sizeof made->extension, "%s%s",
              format->part_extension ? format->part_extension : format->extensions[0],
              format->is_row_stream ? format_codec_extension(format_codec(options)) : "");
@@ -54,6 +56,11 @@ void encoder_free(struct encoder *encoder)
     encoder->format->release_plan(encoder->plan);
     memory_free(encoder->plan);
     memory_free(encoder);
+}
+
+const void *encoder_plan(const struct encoder *encoder)
+{
+    return encoder->plan;
 }
 
 const char *encoder_extension(const struct encoder *encoder)
@@ -93,6 +100,7 @@ enum ctr_status encoder_encode(const struct encoder *encoder, struct encoder_scr
                                struct ctr_error *error)
 {
     struct encoded earlier = *encoded;
+    encoded->never_borrows = encoder->never_borrows;
     buffer_clear(&scratch->bytes);
     enum ctr_status status = encoder->format->encode(encoder->plan, scratch, batch, encoded, error);
     if (status == CTR_OK && encoded_failed(encoded))

@@ -25,6 +25,7 @@ struct output_options {
     enum output_layout layout;
     enum output_codec codec;
     const char *work_folder; /* as for a sink; it must outlive the output */
+    bool never_borrows;      /* the encoder copies all values, so that its bytes lie in one piece */
 };
 
 /* Finds the format, and refuses what needs no data to refuse: an unknown name, binary on a

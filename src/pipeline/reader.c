@@ -1,6 +1,7 @@
 /* The reader puts the stages together, and owns them. */
 #include "pipeline/reader.h"
 
+#include "output/format.h"
 #include "pipeline/fitting.h"
 #include "pipeline/order_check.h"
 
@@ -43,10 +44,36 @@ enum ctr_status reader_sample(struct ctr_reader *reader, struct ctr_error *error
     return CTR_OK;
 }
 
+struct output_options reader_arrow_options(const struct ctr_reader *reader)
+{
+    bool is_packed = reader->setup.options.layout == CTR_LAYOUT_PACKED;
+    return (struct output_options){
+        .layout = is_packed ? OUTPUT_LAYOUT_PACKED : OUTPUT_LAYOUT_COLUMNS, .never_borrows = true};
+}
+
+/* A program built for a later library may have set an option that this one would pass over. */
+static enum ctr_status refuse_later_options(const struct ctr_reader_options *options,
+                                            struct ctr_error *error)
+{
+    bool is_known = options->layout <= CTR_LAYOUT_PACKED;
+    for (size_t i = 0; i < COUNT_OF(options->reserved); i++)
+        is_known &= !options->reserved[i];
+    if (is_known)
+        return CTR_OK;
+    error_set(error, CTR_BAD_USAGE, 0,
+              "the options have a value that this libctrbatch does not know");
+    return error_remedy(error, "zero the struct before filling it, or use a later library");
+}
+
 enum ctr_status ctr_reader_open(const struct ctr_reader_options *options,
                                 struct ctr_reader **reader, struct ctr_error *error)
 {
+    *reader = NULL;
+    TRY(refuse_later_options(options, error));
     TRY(reader_create(options, reader, error));
+    struct output_options arrow = reader_arrow_options(*reader);
+    (*reader)->setup.request.schema.fixes_float_lists =
+        output_fixed_lists(&arrow_format, &arrow) & FIXES_FLOATS;
     TRY(close_if_failed(reader, reader_sample(*reader, error)));
     return close_if_failed(reader, fitting_if_needed(&(struct writer){.reader = *reader}, error));
 }
@@ -95,13 +122,20 @@ enum ctr_status ctr_reader_start(struct ctr_reader *reader, struct ctr_error *er
     return ctr_reader_restart(reader, error);
 }
 
-enum ctr_status ctr_reader_restart(struct ctr_reader *reader, struct ctr_error *error)
+enum ctr_status reader_begin_pass(struct ctr_reader *reader, const struct pass_request *request,
+                                  struct ctr_error *error)
 {
     if (reader->setup.inputs.has_begun && !inputs_can_be_read_again(&reader->setup.inputs))
         return FAIL(error, CTR_BAD_USAGE, "a pipe cannot be read again");
     reader->parcel = NULL;
-    reader->has_started = true;
-    return pass_start(&reader->pass, &(struct pass_request){.kind = PACK_ARRAYS}, error);
+    reader->has_started = request->kind == PACK_ARRAYS;
+    reader->npasses++;
+    return pass_start(&reader->pass, request, error);
+}
+
+enum ctr_status ctr_reader_restart(struct ctr_reader *reader, struct ctr_error *error)
+{
+    return reader_begin_pass(reader, &(struct pass_request){.kind = PACK_ARRAYS}, error);
 }
 
 enum ctr_status ctr_reader_next(struct ctr_reader *reader, struct ctr_batch *batch,
@@ -129,14 +163,22 @@ void ctr_reader_shutdown(struct ctr_reader *reader)
     pass_stop(&reader->pass);
 }
 
+static void free_belonging(struct belonging belonging)
+{
+    if (belonging.object)
+        belonging.free(belonging.object);
+}
+
 void ctr_reader_close(struct ctr_reader *reader)
 {
-    if (!reader)
+    if (!reader || atomic_fetch_sub(&reader->nstreams, 1))
         return;
     pass_close(&reader->pass);
+    free_belonging(reader->exporter);
     feeder_close(&reader->feeder);
     setup_free(&reader->setup);
     ctr_pool_destroy(reader->pool);
+    free_belonging(reader->arguments);
     memory_free(reader);
 }
 

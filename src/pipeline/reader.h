@@ -5,6 +5,12 @@
 #include "pipeline/pass.h"
 #include "pipeline/scan.h"
 
+/* Something of a layer above, which is freed with the reader. */
+struct belonging {
+    void *object; /* may be NULL */
+    void (*free)(void *object);
+};
+
 struct ctr_reader {
     struct setup setup;
     struct ctr_pool *pool;
@@ -12,7 +18,13 @@ struct ctr_reader {
     struct pass pass;
     const struct parcel *parcel; /* that ctr_reader_next is dealing out */
     size_t next_batch;
-    bool has_scanned_all, has_started;
+    bool has_scanned_all;
+    bool has_started; /* a pass for ctr_reader_next */
+    uint64_t npasses; /* that reader_begin_pass has begun */
+
+    struct belonging arguments, exporter;
+    atomic_size_t nstreams; /* each of which will call ctr_reader_close too */
+    atomic_bool is_in_stream;
 };
 
 /* The steps of ctr_reader_open. This one checks options and files, and reads no input. */
@@ -24,6 +36,14 @@ CTR_MUST_USE enum ctr_status reader_sample(struct ctr_reader *reader, struct ctr
  * too late. */
 CTR_MUST_USE enum ctr_status
 reader_scan(struct ctr_reader *reader, const struct scan_watcher *watcher, struct ctr_error *error);
+
+/* Ends the pass, if there is one, and begins another for an embedder. */
+CTR_MUST_USE enum ctr_status reader_begin_pass(struct ctr_reader *reader,
+                                               const struct pass_request *request,
+                                               struct ctr_error *error);
+
+/* For the encoder of its Arrow streams. */
+struct output_options reader_arrow_options(const struct ctr_reader *reader);
 
 /* Whether reader_scan can still be followed by a pass. */
 bool reader_can_start_over(const struct ctr_reader *reader);

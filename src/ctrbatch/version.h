@@ -1,0 +1,15 @@
+/* Which libctrbatch is running. */
+#ifndef CTRBATCH_VERSION_H
+#define CTRBATCH_VERSION_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* As "0.1.0". */
+const char *ctr_version(void);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
