@@ -2,10 +2,11 @@
 
 BUILD_PACKAGES = gcc libc6-dev pkg-config zlib1g-dev libxxhash-dev
 OPTIONAL_PACKAGES = libisal-dev libsnappy-dev libzstd-dev
-TEST_PACKAGES = bats bsdutils gzip python3 python3-venv spin zstd
-LINT_PACKAGES = clang clang-format clang-tidy mandoc python3 python3-venv shellcheck
+TEST_PACKAGES = bats bsdutils g++ gzip python3 python3-venv spin zstd
+LINT_PACKAGES = clang clang-format clang-tidy mandoc opencl-c-headers python3 python3-venv shellcheck
 FUZZ_PACKAGES = clang libclang-rt-dev
 INSTALL_TEST_PACKAGES = clang dpkg-dev fish git zsh
+PEER_PACKAGES = default-jre-headless ocl-icd-opencl-dev parallel pocl-opencl-icd
 BENCH_PACKAGES = g++ isal libdmlc-dev python3 python3-venv time
 ARM_PACKAGES = gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 
@@ -15,7 +16,7 @@ OTHER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
 SERVED_GOALS := $(or $(OTHER_GOALS),test)
 PACKAGES = $(BUILD_PACKAGES) \
 	$(if $(filter test% stress coverage,$(SERVED_GOALS)),$(TEST_PACKAGES)) \
-	$(if $(filter test-peers%,$(SERVED_GOALS)),default-jre-headless parallel) \
+	$(if $(filter test-peers%,$(SERVED_GOALS)),$(PEER_PACKAGES)) \
 	$(if $(filter test-arm,$(SERVED_GOALS)),$(ARM_PACKAGES)) \
 	$(if $(filter test-install,$(SERVED_GOALS)),$(INSTALL_TEST_PACKAGES)) \
 	$(if $(filter deb,$(SERVED_GOALS)),dpkg-dev) \

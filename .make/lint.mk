@@ -1,7 +1,7 @@
 # Formatters, linters and type checks. Each is a target of its own, so -j and -k work on them.
 
 C_TESTS := $(wildcard tests/*/*.c samples/*.c .make/*.c)
-C_FILES := $(SOURCES) $(C_TESTS) $(wildcard src/*/*.h src/*/*.inc tests/*/*.h)
+C_FILES := $(SOURCES) $(C_TESTS) $(wildcard src/*/*.h src/*/*.inc tests/*/*.h samples/*.h)
 SHELL_FILES := .ci/run $(wildcard .make/*.sh tests/*/*.bash tests/*/*.sh tests/*/*.bats samples/*.sh)
 TYPED_PYTHON := $(wildcard samples/*.py samples/*/*.py tests/bench/*.py)
 TIDY_RUNS := $(addprefix lint-tidy/,$(SOURCES) $(C_TESTS))

@@ -52,7 +52,7 @@ HINTED = {
         {"delimiter": ";", "header": False},
     ),
 }
-NOT_LOGS = ["SOURCES.tsv", "*.tfrecords", "*.md", "*.py", "*.c", "*.sh", "*.schema"]
+NOT_LOGS = ["SOURCES.tsv", "*.tfrecords", "*.md", "*.py", "*.[ch]", "*.sh", "*.schema"]
 
 
 def log_at(path):
