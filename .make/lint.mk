@@ -15,7 +15,9 @@ lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
 
 lint-gcc lint-clang: lint-%:
-	@$* $(OWN_CFLAGS) $(CPPFLAGS) -Werror -fsyntax-only $(SOURCES)
+	@$* $(OWN_CFLAGS) $(CPPFLAGS) -Werror -fsyntax-only $(SOURCES) .make/completions.c
+	@$* $(filter-out $(FEATURES),$(OWN_CFLAGS)) $(CPPFLAGS) -Werror -fsyntax-only \
+		$$(grep -l HAVE_ $(SOURCES))
 
 lint-tidy: $(TIDY_RUNS)
 

@@ -96,6 +96,7 @@ def expected(prefix):
         "head s": {"slots.txt"},
         "-t parq": {"parquet"},
         "--to=parq": {"--to=parquet"},
+        "--fitted ": {"days"},
         "--fitted d": {"days"},
         "--fitted=d": {"--fitted=days"},
         "stats --against d": {"day.gz", "days"},
