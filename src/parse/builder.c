@@ -13,16 +13,23 @@ static size_t likely_capacity(size_t count)
     return count ? MIN(count + count / 8 + MIN(count, 64) + 8, INT32_MAX) : 0;
 }
 
-static size_t offsets_nbytes(size_t max_rows)
+static bool keep_list_room(struct builder *builder, size_t nbytes)
 {
-    return ROUND_UP((max_rows + 1) * sizeof(int32_t), 8);
+    if (nbytes <= builder->list_room_nbytes)
+        return true;
+    memory_free_pages(builder->list_room, builder->list_room_nbytes);
+    /* Past a few dozen pages, a huge one is worth what it wastes. */
+    nbytes = nbytes > 128 * KIB ? ROUND_UP(nbytes + nbytes / 4, 2 * MIB) : 2 * nbytes;
+    builder->list_room = memory_pages(nbytes);
+    builder->list_room_nbytes = builder->list_room ? nbytes : 0;
+    return builder->list_room != NULL;
 }
 
-/* First come zeros, the offsets of every empty list: wide, sparse input has many. */
 static bool begin_lists(struct builder *builder)
 {
     const struct plan *plan = builder->plan;
-    size_t max_rows = builder->max_rows, nbytes = offsets_nbytes(max_rows);
+    size_t max_rows = builder->max_rows, nbytes = 0;
+    arena_free(&builder->outgrown);
     if (BUFFER_COUNT(&builder->list_state, struct list) != plan->ncolumns) {
         buffer_clear(&builder->list_state);
         if (!buffer_append_zeros(&builder->list_state, plan->ncolumns * sizeof(struct list)))
@@ -33,10 +40,9 @@ static bool begin_lists(struct builder *builder)
         if (lists[i].count)
             nbytes +=
                 list_room_nbytes(&plan->columns[i], likely_capacity(lists[i].count), max_rows);
-    char *room = buffer_extend(&builder->fragment->lists, nbytes);
-    if (!room)
+    if (!keep_list_room(builder, nbytes))
         return false;
-    room = (char *)memset(room, 0, offsets_nbytes(max_rows)) + offsets_nbytes(max_rows);
+    char *room = builder->list_room;
     for (size_t i = 0; i < plan->ncolumns; i++) {
         size_t capacity = likely_capacity(lists[i].count);
         lists[i] = list_of(&plan->columns[i]);
@@ -107,7 +113,7 @@ bool builder_grow_list(struct builder *builder, uint32_t column, size_t more)
     if (builder->has_too_many_values || builder->lacks_memory)
         return false;
     builder->lacks_memory = !list_grow(list, &builder->plan->columns[column], more,
-                                       builder->max_rows, &builder->fragment->derived);
+                                       builder->max_rows, &builder->outgrown);
     return !builder->lacks_memory;
 }
 
@@ -148,6 +154,17 @@ bool builder_close(struct builder *builder, uint32_t column, uint32_t row)
     return true;
 }
 
+static size_t offsets_nbytes(size_t nrows)
+{
+    return ROUND_UP((nrows + 1) * sizeof(int32_t), 8);
+}
+
+/* A reader may load 8 bytes at a last value of 4. */
+static size_t padded_nbytes(size_t nbytes)
+{
+    return ROUND_UP(nbytes + sizeof(uint32_t), 8);
+}
+
 static size_t text_nbytes(const struct builder *builder, size_t column)
 {
     size_t nbytes = 0;
@@ -170,39 +187,64 @@ static char *gather_text(const struct builder *builder, size_t column, char *roo
         offsets[row + 1] = offsets[row] + (int32_t)(uint32_t)bits;
     }
     builder->fragment->arrays[column] = (struct ctr_array){values, offsets};
-    return values + ROUND_UP((size_t)offsets[nrows] + sizeof(uint32_t), 8);
+    return values + padded_nbytes((size_t)offsets[nrows]);
 }
 
-static bool gather_texts(const struct builder *builder)
-{
-    const struct plan *plan = builder->plan;
-    size_t nbytes = 0;
-    for (size_t i = 0; i < plan->ncolumns; i++)
-        if (plan->columns[i].reading == READ_TEXT)
-            nbytes += offsets_nbytes(builder->fragment->nrows) +
-                      ROUND_UP(text_nbytes(builder, i) + sizeof(uint32_t), 8);
-    char *room = nbytes ? buffer_extend(&builder->fragment->texts, nbytes) : NULL;
-    for (size_t i = 0; room && i < plan->ncolumns; i++)
-        if (plan->columns[i].reading == READ_TEXT)
-            room = gather_text(builder, i, room);
-    return room || !nbytes;
-}
-
-static void finish_list(const struct builder *builder, size_t column)
+/* The same for a list and its weights, which share its offsets. Every empty list shares the zeros
+ * that the fragment's lists start with: wide, sparse input has many. */
+static char *gather_list(const struct builder *builder, size_t column, char *room)
 {
     const struct plan_column *about = &builder->plan->columns[column];
     struct fragment *fragment = builder->fragment;
-    struct list *list = &builder->lists[column];
-    const int32_t *zeros = BUFFER_ITEMS(&fragment->lists, const int32_t);
+    const struct list *list = &builder->lists[column];
+    const void *sources[] = {list->values, list->weights};
     bool has_values = list_has_values(list, fragment->nrows);
-    const int32_t *offsets = about->dim    ? NULL
-                             : list->count ? list_finish(list, fragment->nrows)
-                                           : zeros;
-    const void *values[] = {list->values, list->weights};
-    for (size_t i = 0; i <= about->is_weighted; i++) {
-        fragment->arrays[column + i] = (struct ctr_array){list->count ? values[i] : zeros, offsets};
-        fragment->has_values[column + i] = has_values;
+    void *zeros = fragment->lists.bytes;
+    int32_t *offsets = about->dim ? NULL : list->count ? (void *)room : zeros;
+    if (list->count && offsets) {
+        list_write_offsets(list, fragment->nrows, offsets);
+        room += offsets_nbytes(fragment->nrows);
     }
+    for (size_t i = 0; i <= about->is_weighted; i++) {
+        size_t nbytes = (size_t)list->count * about[i].value_nbytes;
+        fragment->arrays[column + i] =
+            (struct ctr_array){nbytes ? memcpy(room, sources[i], nbytes) : zeros, offsets};
+        fragment->has_values[column + i] = has_values;
+        room += nbytes ? padded_nbytes(nbytes) : 0;
+    }
+    return room;
+}
+
+static size_t gathered_nbytes(const struct builder *builder, size_t column)
+{
+    const struct plan_column *about = &builder->plan->columns[column];
+    size_t count = builder->lists[column].count, nbytes = offsets_nbytes(builder->fragment->nrows);
+    if (about->reading == READ_TEXT)
+        return nbytes + padded_nbytes(text_nbytes(builder, column));
+    if (!count)
+        return 0;
+    return (about->dim ? 0 : nbytes) + padded_nbytes(count * about->value_nbytes) +
+           (about->is_weighted ? padded_nbytes(count * about[1].value_nbytes) : 0);
+}
+
+static bool gather(const struct builder *builder)
+{
+    const struct plan *plan = builder->plan;
+    size_t zeros_nbytes = offsets_nbytes(builder->fragment->nrows), nbytes = zeros_nbytes;
+    for (size_t i = 0; i < plan->ncolumns; i++)
+        nbytes += gathered_nbytes(builder, i);
+    char *room = buffer_extend(&builder->fragment->lists, nbytes);
+    if (!room)
+        return false;
+    room = (char *)memset(room, 0, zeros_nbytes) + zeros_nbytes;
+    for (size_t i = 0; i < plan->ncolumns; i++) {
+        const struct plan_column *about = &plan->columns[i];
+        if (about->reading == READ_TEXT)
+            room = gather_text(builder, i, room);
+        else if (about->is_list && about->absence != ABSENT_FOLLOWS_IDS)
+            room = gather_list(builder, i, room);
+    }
+    return true;
 }
 
 static size_t count_list_values(const struct builder *builder)
@@ -224,12 +266,7 @@ enum ctr_status builder_finish(struct builder *builder, struct ctr_error *error)
         error_set(error, CTR_BAD_DATA, 0, "one block of lines holds more than 2^31-1 values");
         return error_remedy(error, "use a smaller --block-size");
     }
-    for (size_t i = 0; i < builder->plan->ncolumns; i++) {
-        const struct plan_column *about = &builder->plan->columns[i];
-        if (about->is_list && about->absence != ABSENT_FOLLOWS_IDS)
-            finish_list(builder, i);
-    }
-    if (!gather_texts(builder))
+    if (!gather(builder))
         return FAIL_NO_MEMORY(error);
     absence_mark_padded(builder->plan, builder->fragment);
     return CTR_OK;
@@ -238,6 +275,10 @@ enum ctr_status builder_finish(struct builder *builder, struct ctr_error *error)
 void builder_free(struct builder *builder)
 {
     buffer_free(&builder->list_state);
+    memory_free_pages(builder->list_room, builder->list_room_nbytes);
+    builder->list_room = NULL;
+    builder->list_room_nbytes = 0;
+    arena_free(&builder->outgrown);
     buffer_free(&builder->text);
     buffer_free(&builder->state);
 }

@@ -1,5 +1,5 @@
-/* Collects a block's values into a fragment's columns. Each is stored in its place at once: a
- * scalar by its row, and a list's value at the list's end. */
+/* Collects a block's values into a fragment's columns. A scalar is stored in its place at once. A
+ * list is copied there at the end, when its size is known. */
 #ifndef PARSE_BUILDER_H
 #define PARSE_BUILDER_H
 
@@ -21,6 +21,9 @@ struct builder {
     bool lacks_memory, has_too_many_values;
     struct buffer text; /* a text value is its start here, and its size, 32 bits each */
     struct buffer state, list_state;
+    char *list_room; /* from memory_pages */
+    size_t list_room_nbytes;
+    struct arena outgrown; /* for the lists that their room did not hold */
 };
 
 struct checkpoint {

@@ -101,7 +101,6 @@ ISA_FUNCTION size_t walk_plain_values(struct walk *walk, uint32_t column, size_t
     const uint64_t bound = list->bound;
     size_t left = count, nbytes = list->value_nbytes, reading = list->is_of_floats;
     char *out = list->values + list->count * nbytes;
-    __builtin_prefetch(out + 128, 1);
     for (; left && LIKELY(walk->number->as[reading] < bound && byte_after(walk, 0) == ' ');
          left--, out += nbytes, advance(walk, 1))
         memcpy(out, &walk->number->as[reading], sizeof(uint64_t));

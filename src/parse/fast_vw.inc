@@ -1,6 +1,7 @@
 /* The walk over a line of `vw`; vw.c defines the format. Values that are words, and features with
  * no name, are left to it. */
 #include "parse/vw.h"
+#include "schema/murmur3.h"
 
 struct vw_space {
     struct span name; /* its column's */
@@ -51,7 +52,7 @@ ISA_FUNCTION uint32_t hash_vw_piece(const struct walk *walk, uint32_t seed)
     uint64_t whole = walk->number->as[AS_ID];
     return whole != NOT_READ      ? (uint32_t)whole + seed
            : is_digit(name.at[0]) ? hash_vw(name, seed)
-                                  : hash_murmur3(name, seed);
+                                  : murmur3_of_padded(name, seed);
 }
 
 ISA_FUNCTION bool walk_vw_feature(struct walk *walk, const struct plan *plan,
@@ -64,8 +65,12 @@ ISA_FUNCTION bool walk_vw_feature(struct walk *walk, const struct plan *plan,
     }
     uint32_t id = hash_vw_piece(walk, space->hash);
     float weight;
-    if (!pass_vw_name(walk, &weight) || !isfinite(weight *= space->scale))
+    if (byte_after(walk, 0) != ':') {
+        weight = space->scale;
+        advance(walk, 1);
+    } else if (!pass_vw_name(walk, &weight) || !isfinite(weight *= space->scale)) {
         return false;
+    }
     if (weight == 0)
         return true;
     if (!space->is_found)

@@ -137,9 +137,9 @@ ISA_FUNCTION bool append_weighted(const struct walk *walk, uint32_t column, uint
     struct list *list = &walk->lists[column];
     if (UNLIKELY(id >= list->weighted_bound || weight == NOT_READ || !has_room(walk, column, list)))
         return false;
-    __builtin_prefetch(list->weights + list->count + 16, 1);
-    list->weights[list->count] = (uint32_t)weight;
+    uint32_t *weight_at = &list->weights[list->count];
     list_append(list, walk->row, id);
+    *weight_at = (uint32_t)weight;
     return true;
 }
 

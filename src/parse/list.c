@@ -15,10 +15,10 @@ struct list list_of(const struct plan_column *column)
     return list;
 }
 
-/* With a zero before them, and one more row, which a roll-back may look at. */
+/* With one more row, which a roll-back may look at. */
 static size_t lengths_nbytes(size_t max_rows)
 {
-    return ROUND_UP((max_rows + 2) * sizeof(uint32_t), 8);
+    return ROUND_UP((max_rows + 1) * sizeof(uint32_t), 8);
 }
 
 static size_t values_nbytes(const struct plan_column *column, size_t capacity)
@@ -50,7 +50,7 @@ static void place_values(struct list *list, const struct plan_column *column, ch
 void list_place(struct list *list, const struct plan_column *column, char *room, size_t capacity,
                 size_t max_rows)
 {
-    list->lengths = (uint32_t *)memset(room, 0, lengths_nbytes(max_rows)) + 1;
+    list->lengths = memset(room, 0, lengths_nbytes(max_rows));
     place_values(list, column, room + lengths_nbytes(max_rows), capacity);
 }
 
@@ -91,11 +91,12 @@ bool list_has_values(const struct list *list, uint32_t nrows)
     return false;
 }
 
-const int32_t *list_finish(struct list *list, uint32_t nrows)
+void list_write_offsets(const struct list *list, uint32_t nrows, int32_t *offsets)
 {
-    uint32_t *lengths = list->lengths, sum = 0;
+    const uint32_t *lengths = list->lengths;
+    uint32_t sum = 0;
+    offsets[0] = 0;
 #pragma GCC unroll 4
     for (size_t row = 0; row < nrows; row++)
-        lengths[row] = (sum += lengths[row]) & ~LENGTH_IS_FILL;
-    return (const int32_t *)lengths - 1;
+        offsets[row + 1] = (int32_t)((sum += lengths[row]) & ~LENGTH_IS_FILL);
 }

@@ -1,5 +1,6 @@
-/* A list column while its block is parsed. Its values go straight to where the fragment will show
- * them. Its room is a little more than the thread's last block needed, so it rarely has to move. */
+/* A list column while its block is parsed. The thread keeps all lists in memory of its own, which
+ * is then in its cache, and on few pages however many slots a row writes to. A list's room is a
+ * little more than it needed in the last block, so it rarely has to move. */
 #ifndef PARSE_LIST_H
 #define PARSE_LIST_H
 
@@ -12,7 +13,7 @@
 struct list {
     char *values;
     uint32_t *weights; /* the values of the next column, if this one is weighted; else NULL */
-    uint32_t *lengths; /* for each row, after a zero; NULL while it has no room */
+    uint32_t *lengths; /* for each row; NULL while it has no room */
     uint32_t count, capacity;
     uint32_t value_nbytes;
     /* For the vector parsers: a number as typed, of this kind and below the bound, is a value. The
@@ -38,10 +39,12 @@ bool list_grow(struct list *list, const struct plan_column *column, size_t more,
 /* It must have room. A value of 4 bytes is stored as 8 too, which needs no branch. */
 static ALWAYS_INLINE void list_append(struct list *list, uint32_t row, uint64_t bits)
 {
-    char *at = list->values + (size_t)list->count++ * list->value_nbytes;
-    list->lengths[row]++;
+    size_t count = list->count;
+    char *at = list->values + count * list->value_nbytes;
+    uint32_t *length = &list->lengths[row];
+    list->count = (uint32_t)count + 1;
+    ++*length;
     memcpy(at, &bits, sizeof bits);
-    __builtin_prefetch(at + 64, 1);
 }
 
 /* Counts values that the caller has stored in the list's room. */
@@ -57,7 +60,6 @@ void list_roll_back(struct list *list, uint32_t first_row, uint32_t last_row);
 /* Whether any row has values other than fills. */
 bool list_has_values(const struct list *list, uint32_t nrows);
 
-/* Turns the lengths into offsets, and returns those. */
-const int32_t *list_finish(struct list *list, uint32_t nrows);
+void list_write_offsets(const struct list *list, uint32_t nrows, int32_t *offsets);
 
 #endif

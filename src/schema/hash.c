@@ -7,31 +7,20 @@
 #endif
 #include <xxhash.h>
 
-static uint32_t rotate_left(uint32_t word, int nbits)
-{
-    return word << nbits | word >> (32 - nbits);
-}
-
-static uint32_t murmur3_scramble(uint32_t word)
-{
-    return rotate_left(word * 0xCC9E2D51U, 15) * 0x1B873593U;
-}
+#include "schema/murmur3.h"
 
 uint32_t hash_murmur3(struct span text, uint32_t seed)
 {
     uint32_t state = seed, tail = 0;
     size_t at = 0;
     for (; at + 4 <= text.nbytes; at += 4)
-        state = rotate_left(state ^ murmur3_scramble(load_u32(text.at + at)), 13) * 5 + 0xE6546B64U;
+        state = murmur3_add(state, load_u32(text.at + at));
     /* One load, where there is room for it, spares a loop whose length cannot be foreseen. */
     if (at)
         tail = (uint32_t)((uint64_t)load_u32(span_end(text) - 4) >> (32 - 8 * (text.nbytes - at)));
     for (size_t i = text.nbytes; !at && i; i--)
         tail = tail << 8 | (unsigned char)text.at[i - 1];
-    state ^= murmur3_scramble(tail) ^ (uint32_t)text.nbytes;
-    state = (state ^ state >> 16) * 0x85EBCA6BU;
-    state = (state ^ state >> 13) * 0xC2B2AE35U;
-    return state ^ state >> 16;
+    return murmur3_finish(state, tail, text.nbytes);
 }
 
 uint32_t hash_vw(struct span text, uint32_t seed)
