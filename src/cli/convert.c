@@ -40,6 +40,19 @@ static void warn_of_inferred_order(const struct setup *setup, const struct outpu
     buffer_free(&names);
 }
 
+/* ffm-predict and svm-predict take a line's first token for its label, whatever it is. */
+static void warn_of_no_label(const struct setup *setup, const struct output_format *format)
+{
+    const struct table *table = &setup->plan.table;
+    const char *name = output_format_name(format);
+    if ((strcmp(name, "libffm") == 0 || strcmp(name, "libsvm") == 0) && table->ncolumns &&
+        table->columns[0].kind != CTR_KIND_LABEL)
+        listener_tell(&messages, CTR_LEVEL_WARNING,
+                      "these %s lines have no label, and some readers will take the first feature "
+                      "for one; to start each with 0, give --no-label -c 'y label fill=0'",
+                      name);
+}
+
 void convert_prepare(struct run *run, const struct output_format *format)
 {
     unsigned fixed_lists = output_fixed_lists(format, &run->settings->output);
@@ -51,6 +64,7 @@ enum ctr_status convert_announce(struct run *run, const struct output_format *fo
                                  struct ctr_error *error)
 {
     warn_of_inferred_order(&run->reader->setup, format);
+    warn_of_no_label(&run->reader->setup, format);
     return report_watch(run, error);
 }
 

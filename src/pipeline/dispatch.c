@@ -85,7 +85,10 @@ static enum ctr_status cut_batches(struct stream *stream, bool is_at_end, struct
         if (!dispatch->division->nshards && next.part != stream->batcher.part)
             TRY(end_part(stream, stream->batcher.part, error));
         TRY(begin_parcel(dispatch, (struct route){stream->split, next.part}, parcel, error));
+        size_t nslices = BUFFER_COUNT(&(*parcel)->cuts.slices, struct slice);
         TRY(parcel_add_batch(*parcel, &stream->batcher, &next, error));
+        unknowns_watch(&dispatch->unknowns, &(*parcel)->cuts, nslices);
+        stream->nbatches++;
         dispatch->counts->rows_batched += next.nrows;
         dispatch->counts->rows_padded += next.npadded_rows;
         dispatch->counts->batches++;

@@ -7,6 +7,7 @@
 #include "order/shuffler.h"
 #include "pipeline/parcel.h"
 #include "pipeline/spares.h"
+#include "pipeline/unknowns.h"
 
 /* What the streams of a pass share. */
 struct dispatch {
@@ -18,6 +19,7 @@ struct dispatch {
     size_t max_parcel_batches;
     bool tells_ends; /* of parts and of inputs, even by parcels with no batch */
     struct ctr_reader_counts *counts;
+    struct unknowns unknowns;
 };
 
 /* The rows of one split; with --per-file, of one split of one file at a time. */
@@ -27,6 +29,7 @@ struct stream {
     struct shuffler *shuffler; /* or NULL */
     struct batcher batcher;
     struct parcel **filling; /* for each shard; else one */
+    uint64_t nbatches;
 };
 
 /* Set `dispatch`, `split` and `batcher`. `shuffle` may be NULL; its `emit` is set here. Close the

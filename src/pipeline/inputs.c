@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
+
 struct kept_source {
     size_t file_index;
     struct source *source;
@@ -47,6 +49,24 @@ static void wait_for_work(void *pool, void *context)
     memory_free(ticket);
 }
 
+/* Even no text takes some bytes to compress, so such a file was never written. */
+static void warn_of_hollow_files(const struct file_list *list, const struct ctr_listener *listener)
+{
+    const struct input_file *first = NULL;
+    size_t count = 0;
+    for (const struct input_file *file = list->files; file < list->files + list->nfiles; file++) {
+        struct span path = span_of(file->path);
+        if (!file->is_stream && !file->nbytes &&
+            (span_ends_with(path, SPAN(".gz")) || span_ends_with(path, SPAN(".zst"))) && !count++)
+            first = file;
+    }
+    if (first)
+        listener_tell(
+            listener, CTR_LEVEL_WARNING,
+            "compressed files of 0 bytes, which were cut or never written: %s (the first is %s)",
+            text_show_count(count).text, first->name);
+}
+
 enum ctr_status inputs_open(struct inputs *inputs, const struct ctr_reader_options *options,
                             struct ctr_pool *pool, struct ctr_error *error)
 {
@@ -57,6 +77,8 @@ enum ctr_status inputs_open(struct inputs *inputs, const struct ctr_reader_optio
                                       options->lists_are_nul_separated,
                                       options->open_with != NULL};
     TRY(file_list_build(&inputs->list, &names, &options->listener, error));
+    if (!options->open_with)
+        warn_of_hollow_files(&inputs->list, &options->listener);
     TRY(wakeup_open(&inputs->wakeup, error));
     inputs->executor = (struct executor){start_work, wait_for_work, pool, ctr_pool_nthreads(pool)};
     inputs->source_options = (struct source_options){options->open_with, options->timeout_seconds,

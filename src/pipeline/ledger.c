@@ -7,6 +7,16 @@
 
 enum { MAX_SHOWN_FAULTS = 3, MAX_FIELD_WARNINGS = 20, MAX_LISTED_COLUMNS = 20 };
 
+/* A label beside --no-label is known to be absent. Labels come first. */
+static bool is_stand_in(const struct setup *setup, struct span field)
+{
+    const struct plan *plan = &setup->plan;
+    for (size_t i = 0; i < plan->ncolumns && plan->columns[i].reading == READ_LABEL; i++)
+        if (setup->options.has_no_label && span_is(field, plan->columns[i].spec->field))
+            return true;
+    return false;
+}
+
 enum ctr_status ledger_open(struct ledger *ledger, const struct setup *setup,
                             bool stops_for_late_field, struct ctr_error *error)
 {
@@ -14,6 +24,7 @@ enum ctr_status ledger_open(struct ledger *ledger, const struct setup *setup,
     for (uint32_t i = 0; i < setup->plan.ncolumns; i++) {
         const struct plan_column *column = &setup->plan.columns[i];
         if (column->absence != ABSENT_FOLLOWS_IDS && *column->spec->field &&
+            !is_stand_in(setup, span_of(column->spec->field)) &&
             name_table_find(&setup->census.names, span_of(column->spec->field)) == NO_NAME)
             buffer_append(&ledger->unseen, &i, sizeof i);
     }
@@ -137,7 +148,7 @@ static enum ctr_status warn_of_fields(struct ledger *ledger, const struct file_p
         struct name_table *warned = is_unnamed ? &ledger->unnamed : &ledger->missing;
         struct span name = span_of(fragment_word(fragment, note->name));
         size_t nknown = name_table_count(warned);
-        if (note->note.row >= nrows || nknown == MAX_COLUMNS)
+        if (note->note.row >= nrows || nknown == MAX_COLUMNS || is_stand_in(ledger->setup, name))
             continue;
         uint32_t index = name_table_add(warned, name);
         if (index == NO_NAME)

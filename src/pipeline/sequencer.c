@@ -212,6 +212,27 @@ static uint64_t measure_progress(const struct sequencer *sequencer)
     return progress;
 }
 
+/* Whole batches are dealt and dropped, which on few rows can leave a trainer with nothing. */
+static void warn_of_empty_outputs(const struct setup *setup, const struct stream *stream)
+{
+    const struct ctr_reader_options *options = &setup->options;
+    const struct division *division = &setup->division;
+    if (division->is_per_file || stream->batcher.ntaken <= options->nskipped_rows)
+        return;
+    const char *of = division->nsplits ? " of " : "";
+    const char *split = division->nsplits ? division->splits[stream->split].name : "";
+    if (!stream->nbatches && options->tail == CTR_TAIL_DROP)
+        listener_tell(
+            &options->listener, CTR_LEVEL_WARNING,
+            "--tail drop left out every row%s%s; use a smaller --batch-size, or --tail pad", of,
+            split);
+    else if (stream->nbatches < division->nshards)
+        listener_tell(&options->listener, CTR_LEVEL_WARNING,
+                      "there are fewer batches%s%s than shards, so some shards are empty; use a "
+                      "smaller --batch-size",
+                      of, split);
+}
+
 static enum ctr_status run_epochs(struct sequencer *sequencer, struct ctr_error *error)
 {
     const struct setup *setup = setup_of(sequencer);
@@ -233,6 +254,9 @@ static enum ctr_status run_epochs(struct sequencer *sequencer, struct ctr_error 
             return error_remedy(error, "use a smaller --batch-size, fewer ranks, or --tail pad");
         }
     }
+    unknowns_judge(&sequencer->dispatch.unknowns);
+    for (size_t i = 0; i < sequencer->nstreams; i++)
+        warn_of_empty_outputs(setup, &sequencer->streams[i]);
     return setup->division.is_per_file
                ? CTR_OK
                : end_streams(sequencer->streams, sequencer->nstreams, true, error);

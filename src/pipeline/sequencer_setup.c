@@ -120,6 +120,7 @@ enum ctr_status sequencer_prepare(struct sequencer *sequencer, bool may_start_ov
     const struct setup *setup = sequencer->feeder->setup;
     size_t njobs, nsplits = MAX(setup->division.nsplits, 1);
     TRY(parsing_prepare(&sequencer->parsing, setup, error));
+    TRY(unknowns_open(&sequencer->dispatch.unknowns, setup, error));
     sequencer->passes_over_rows = can_pass_over_rows(sequencer, may_start_over);
     sequencer->has_left_files = false;
     size_t nlanes = count_lanes(sequencer, &njobs);
@@ -164,6 +165,7 @@ void sequencer_clear(struct sequencer *sequencer)
     sequencer->streams = NULL;
     sequencer->nlanes = sequencer->nstreams = 0;
     fragment_free(&sequencer->padding);
+    unknowns_free(&sequencer->dispatch.unknowns);
 }
 
 void sequencer_free(struct sequencer *sequencer)

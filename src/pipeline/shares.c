@@ -12,7 +12,7 @@ struct shares {
 };
 
 /* Padding is the missing id, 0, which no value of the input becomes. */
-static void count_unknown(const struct fragment *fragment, const struct slice *slice,
+void shares_count_unknown(const struct fragment *fragment, const struct slice *slice,
                           const struct table *table, size_t column, struct share *share)
 {
     const struct ctr_column *about = &table->columns[column];
@@ -22,7 +22,7 @@ static void count_unknown(const struct fragment *fragment, const struct slice *s
     uint64_t nvalues = 0, nunknown = 0, unknown_id = about->id_offset + 1;
     size_t at = array_value_index(array, about, slice->first_row);
     for (size_t row = slice->first_row; row < slice->first_row + slice->nrows; row++) {
-        bool is_given = !fragment_is_absent(fragment, column, row);
+        bool is_given = !fragment || !fragment_is_absent(fragment, column, row);
         for (size_t end = array_value_index(array, about, row + 1); at < end; at++) {
             uint64_t id = is_wide ? load_u64(values + at * sizeof(uint64_t))
                                   : load_u32(values + at * sizeof(uint32_t));
@@ -53,7 +53,7 @@ static enum ctr_status count_parcel(void *context, size_t worker_index, const st
                 continue;
             nmissing += fragment_count_absent(fragments[i], &slices[i], column);
             if (plan->columns[column].lookup)
-                count_unknown(fragments[i], &slices[i], &plan->table, column, &unknown);
+                shares_count_unknown(fragments[i], &slices[i], &plan->table, column, &unknown);
         }
         shares->columns[column].nmissing += nmissing;
         shares->columns[column].nvalues += unknown.whole;

@@ -26,6 +26,10 @@ struct share shares_missing(const struct shares *shares, size_t column);
 /* Of the values that the input gave, those that became the unknown id. */
 struct share shares_unknown(const struct shares *shares, size_t column);
 
+/* Adds one slice to such a share. With no `fragment`, a fill other than 0 counts as given. */
+void shares_count_unknown(const struct fragment *fragment, const struct slice *slice,
+                          const struct table *table, size_t column, struct share *share);
+
 void shares_free(struct shares *shares);
 
 #endif

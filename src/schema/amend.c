@@ -137,6 +137,20 @@ static bool is_asked_for_by_slots(const struct schema *schema, const char *name)
     return false;
 }
 
+static bool makes_label(const struct rule *rule)
+{
+    return rule->has_kind && rule->kind == CTR_KIND_LABEL;
+}
+
+/* Such a label need not be in the input: it stands in where a trainer wants one anyway. */
+static bool makes_filled_label(const struct rule *rule)
+{
+    for (size_t i = 0; makes_label(rule) && i < rule->noptions; i++)
+        if (strcmp(rule->options[i].name, "fill") == 0)
+            return rule->options[i].value && strcmp(rule->options[i].value, "error") != 0;
+    return false;
+}
+
 /* Slots come and go, so a schema file or --slots may name one that the sample did not show. */
 static enum ctr_status find_or_declare(struct schema *schema, const struct rule_set *rules,
                                        const struct rule *rule, const char *name, uint32_t *index,
@@ -149,11 +163,12 @@ static enum ctr_status find_or_declare(struct schema *schema, const struct rule_
     bool is_open = !request->has_fixed_fields;
     bool is_declared = is_from_file(schema, rules) ? rule->is_skip || (is_open && rule->has_kind)
                                                    : is_open && is_asked_for_by_slots(schema, name);
-    if (is_declared || (rule->has_kind && !request->census->nrows && !request->has_header))
+    if (is_declared || makes_filled_label(rule) ||
+        (rule->has_kind && !request->census->nrows && !request->has_header))
         return amend_add_field(schema, name, NULL, index, error);
     enum ctr_status status =
         amend_fail_no_match(schema, &(struct pattern){PATTERN_NAME, name}, rule->origin, error);
-    if (rule->has_kind && rule->kind == CTR_KIND_LABEL && is_from_file(schema, rules))
+    if (makes_label(rule) && is_from_file(schema, rules))
         error_remedy(error, "if this input has no label, add --no-label");
     return status;
 }
@@ -311,7 +326,9 @@ enum ctr_status amend_apply(struct schema *schema, const struct rule_set *rules,
 {
     for (size_t i = 0; rules && i < rule_set_count(rules); i++) {
         const struct rule *rule = rule_set_at(rules, i);
-        if (!(schema->request.has_no_label && rule->has_kind && rule->kind == CTR_KIND_LABEL))
+        bool is_removed = schema->request.has_no_label && makes_label(rule) &&
+                          (is_from_file(schema, rules) || !makes_filled_label(rule));
+        if (!is_removed)
             TRY(apply_rule(schema, rules, rule, error));
     }
     return CTR_OK;

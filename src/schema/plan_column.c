@@ -2,6 +2,8 @@
  */
 #include "schema/plan.h"
 
+#include <math.h>
+
 static enum reading reading_of(const struct column_spec *spec, bool is_staged)
 {
     if (spec->kind == CTR_KIND_LABEL || spec->kind == CTR_KIND_TEXT)
@@ -62,10 +64,13 @@ static enum ctr_status narrow_range(struct plan_column *column, uint64_t offset,
 static bool read_fill(struct plan_column *column, struct span text)
 {
     struct whole whole = {0};
-    float narrow;
+    float narrow = 0;
     double wide;
     bool is_read;
-    if (column->reading == READ_FLOAT32) {
+    if (column->reading == READ_LABEL) {
+        is_read = number_read_float32(text, '.', &narrow) == NUMBER_OK && isfinite(narrow);
+        column->fill_bits = bits_of_float32(column->spec->is_binary ? (float)(narrow > 0) : narrow);
+    } else if (column->reading == READ_FLOAT32) {
         is_read = number_read_float32(text, '.', &narrow) == NUMBER_OK;
         column->fill_bits = bits_of_float32(narrow);
     } else if (column->reading == READ_FLOAT64) {
@@ -81,7 +86,7 @@ static bool read_fill(struct plan_column *column, struct span text)
 static enum ctr_status set_absence(struct plan_column *column, struct ctr_error *error)
 {
     const struct column_spec *spec = column->spec;
-    if (spec->kind == CTR_KIND_LABEL || (spec->fill && strcmp(spec->fill, "error") == 0)) {
+    if (spec->fill ? strcmp(spec->fill, "error") == 0 : spec->kind == CTR_KIND_LABEL) {
         column->absence = ABSENT_IS_ERROR;
         return spec->cross
                    ? FAIL(error, CTR_BAD_USAGE,
@@ -96,7 +101,9 @@ static enum ctr_status set_absence(struct plan_column *column, struct ctr_error 
               spec->origin ? spec->origin : "--fill-empty", spec->name, type_name(spec->type),
               spec->fill);
     return error_remedy(error, "use a number of that type%s",
-                        kind_is_id(spec->kind) ? ", or another --id-type" : ", nan, or error");
+                        kind_is_id(spec->kind)         ? ", or another --id-type"
+                        : spec->kind == CTR_KIND_LABEL ? ", or error"
+                                                       : ", nan, or error");
 }
 
 /* An id's fill is final, unless it is the hash of nothing; a float's goes through the transforms.

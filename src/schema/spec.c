@@ -225,7 +225,8 @@ static const struct rule_word storing_words[] = {
     {"type", FOR_IDS | FOR_FLOATS, .example = "int32", .set = set_type, .print = print_type},
     {"any-sign", FOR_IDS, FLAG(takes_any_sign), .print = print_any_sign},
     {"dim", FOR_LISTS, .example = "13", .set = set_dim, .print = print_dim},
-    {"fill", FOR_IDS | FOR_FLOATS, .example = "0", .set = set_fill, .print = print_fill},
+    {"fill", FOR_LABEL | FOR_IDS | FOR_FLOATS, .example = "0", .set = set_fill,
+     .print = print_fill},
     {NULL, 0, .example = NULL},
 };
 
