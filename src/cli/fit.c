@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/run.h"
+#include "input/name_list.h"
 #include "pipeline/fitting.h"
 
 struct fit {
@@ -11,6 +12,8 @@ struct fit {
     struct fitted fitted;
     struct joiner joiner;
     struct buffer rules, summary;
+    struct buffer parts; /* of const char *: the folders to merge */
+    struct arena part_names;
 };
 
 static void summarize(struct fit *fit, const struct fitted *fitted)
@@ -73,23 +76,59 @@ static enum ctr_status fit_input(struct fit *fit, struct ctr_error *error)
     return CTR_OK;
 }
 
+struct part_list {
+    struct fit *fit;
+    struct ctr_error *error;
+};
+
+static enum ctr_status add_part(void *context, struct span name, uint64_t line)
+{
+    (void)line;
+    const struct part_list *list = context;
+    const char *path = arena_copy_string(&list->fit->part_names, name);
+    buffer_append(&list->fit->parts, (const void *)&path, sizeof path);
+    return path ? buffer_check(&list->fit->parts, list->error) : FAIL_NO_MEMORY(list->error);
+}
+
+/* As for logs, the lists come first. */
+static enum ctr_status list_parts(struct fit *fit, struct ctr_error *error)
+{
+    const struct ctr_reader_options *options = &fit->run.settings->reader;
+    struct part_list list = {fit, error};
+    for (size_t i = 0; i < options->nlists; i++) {
+        const char *path = options->lists[i], *name = strcmp(path, "-") == 0 ? "stdin" : path;
+        size_t nbytes = fit->parts.nbytes;
+        TRY(name_list_read(path, name, options->lists_are_nul_separated, add_part, &list, error));
+        if (fit->parts.nbytes == nbytes) {
+            error_set(error, CTR_BAD_USAGE, 0, "%s: this list of folders is empty", name);
+            return error_remedy(error, "list one path a line, or check what made the list");
+        }
+    }
+    for (size_t i = 0; i < options->npaths; i++)
+        TRY(add_part(&list, span_of(options->paths[i]), 0));
+    return CTR_OK;
+}
+
 static enum ctr_status join_folders(struct fit *fit, struct ctr_error *error)
 {
     const struct settings *settings = fit->run.settings;
     const struct ctr_reader_options *options = &settings->reader;
     struct joiner *joiner = &fit->joiner;
-    if (!options->npaths || settings->input_words.nbytes || options->nskipped_rows ||
-        options->has_limit || settings->has_on_error) {
+    if (!(options->npaths || options->nlists) || settings->says_how_to_read ||
+        options->nskipped_rows || options->has_limit || settings->has_on_error) {
         error_set(error, CTR_BAD_USAGE, 0,
                   "--merge takes fitted folders, and no option about input, columns or rows");
         return error_remedy(error, "write ctrbatch fit --merge DIR... -o DIR/");
     }
-    TRY(joiner_open(joiner, options->paths, options->npaths, error));
-    TRY(folder_refuse_parts(&fit->folder, options->paths, options->npaths, error));
+    TRY(list_parts(fit, error));
+    const char *const *parts = BUFFER_ITEMS(&fit->parts, const char *const);
+    size_t nparts = BUFFER_COUNT(&fit->parts, const char *);
+    TRY(joiner_open(joiner, parts, nparts, error));
+    TRY(folder_refuse_parts(&fit->folder, parts, nparts, error));
     TRY(folder_begin(&fit->folder, error));
     TRY(fitting_join(joiner, options, &fit->folder, error));
     TRY(folder_commit(&fit->folder, &joiner->joined, buffer_span(&joiner->rules), error));
-    buffer_printf(&fit->summary, "%zu folder%s", options->npaths, text_plural(options->npaths));
+    buffer_printf(&fit->summary, "%zu folder%s", nparts, text_plural(nparts));
     summarize(fit, &joiner->joined);
     return CTR_OK;
 }
@@ -117,5 +156,7 @@ enum ctr_status command_fit(struct settings *settings, struct ctr_error *error)
     run_close(&fit.run);
     buffer_free(&fit.rules);
     buffer_free(&fit.summary);
+    buffer_free(&fit.parts);
+    arena_free(&fit.part_names);
     return status;
 }

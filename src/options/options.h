@@ -36,6 +36,7 @@ struct settings {
     bool wants_help, wants_version;
     struct buffer paths, lists, rules; /* of const char *, into argv */
     struct buffer input_words;         /* the input and column options as typed, for a shell */
+    bool says_how_to_read;             /* one of those does more than list files */
 };
 
 enum option_group {

@@ -51,6 +51,7 @@ static void keep_input_word(struct settings *settings, const struct cli_option *
 {
     if (option->group != GROUP_INPUT && option->group != GROUP_COLUMNS)
         return;
+    settings->says_how_to_read |= option->letter != 'l' && option->letter != '0';
     if (option->letter)
         buffer_printf(&settings->input_words, " -%c", option->letter);
     else

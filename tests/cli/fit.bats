@@ -258,3 +258,20 @@ has_counts_file() {
     succeeds stats --fitted fitted log
     file_lacks "$stdout" 00000002
 }
+
+@test "--merge takes its folders from lists, before those on the command line" {
+    for name in a 'b b' c; do
+        write_lines log click,city "1,from $name"
+        succeeds fit log -c 'city vocab order=first-seen' -o "$name"
+    done
+    succeeds fit --merge a 'b b' c -o named/
+    write_lines list '# days' a/ '' 'b b'
+    succeeds fit --merge c -l list -o listed/
+    diff -r named listed
+    printf '%s\0' a 'b b' c | succeeds fit --merge -0 -l - -o piped/
+    diff -r named piped
+    bad_usage fit --merge -l list -f -o a/
+    bad_usage fit --merge -l list -F csv -o out/
+    bad_usage fit --merge -l /dev/null a -o out/
+    stderr_has 'list of folders is empty'
+}
