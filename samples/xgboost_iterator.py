@@ -34,7 +34,8 @@ class LogIterator(xgboost.DataIter):
         )
         # By default SciPy lets an index beyond nfeatures through.
         rows.check_format(full_check=True)
-        input_data(data=rows, label=batch["label"].to_numpy())
+        row_weights = batch["weight"].to_numpy() if "weight" in batch.schema.names else None
+        input_data(data=rows, label=batch["label"].to_numpy(), weight=row_weights)
         return True
 
 

@@ -52,6 +52,15 @@ def test_same_matrix_and_same_trees(log):
     assert "yes=" in our_trees[0]
 
 
+def test_reweighted_rows_weigh_the_same_by_iterator_and_as_text():
+    Path("log.libsvm").write_text(FEATURES.read_text() * 10)
+    arguments = ["log.libsvm", "--keep-negatives", "0.25", "--reweight"]
+    subprocess.run(["ctrbatch", *arguments, "-o", "train.libsvm"], check=True)
+    iterated = xgboost.QuantileDMatrix(LogIterator(1_100_000, arguments))
+    for matrix in (iterated, xgboost.DMatrix("train.libsvm?format=libsvm")):
+        assert set(zip(matrix.get_label(), matrix.get_weight(), strict=True)) == {(0, 4), (1, 1)}
+
+
 def test_bad_row_raises():
     Path("bad.libsvm").write_text("1 1:0.5\n0 2:x\n")
     with pytest.raises(subprocess.CalledProcessError):
