@@ -2,7 +2,9 @@
 #include "cli/files.h"
 
 #include "base/read.h"
+#include "cli/messages.h"
 #include "fit/stored.h"
+#include "folder/site.h"
 #include "output/sink.h"
 
 /* A file that exists; or else its folder, and its name there. */
@@ -136,6 +138,29 @@ bool files_output_is_stored(const struct settings *settings)
     return code || facts.kind != READ_STREAM;
 }
 
+static bool holds(const char *folder, const char *step, const char *name)
+{
+    struct buffer path = {0};
+    struct read_facts facts;
+    buffer_printf(&path, "%s/%s%s", folder, step, name);
+    bool is_there = !path.failed && read_stat(buffer_string(&path), &facts) == 0;
+    buffer_free(&path);
+    return is_there;
+}
+
+/* Each part is whole, so nothing else would show that some are lacking. A split lies one below. */
+static void warn_of_unfinished_folders(const struct ctr_reader_options *reader)
+{
+    for (size_t i = 0; !reader->open_with && i < reader->npaths; i++) {
+        const char *path = reader->paths[i], *step = holds(path, "", STATE_FOLDER) ? "" : "../";
+        if (holds(path, step, STATE_FOLDER) && !holds(path, step, SUCCESS_NAME))
+            listener_tell(&messages, CTR_LEVEL_WARNING,
+                          "%s may lack rows: the run that writes it has not finished, for there is "
+                          "no " SUCCESS_NAME,
+                          path);
+    }
+}
+
 enum ctr_status files_check(const struct settings *settings, const struct file_list *inputs,
                             struct ctr_error *error)
 {
@@ -150,6 +175,7 @@ enum ctr_status files_check(const struct settings *settings, const struct file_l
         if (i > 0 && !awaits_output_folder(settings, paths[i]))
             TRY(sink_check(paths[i], files_may_replace(settings), error));
     }
+    warn_of_unfinished_folders(&settings->reader);
     return CTR_OK;
 }
 

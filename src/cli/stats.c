@@ -7,6 +7,7 @@
 #include "cli/report.h"
 #include "cli/stats_table.h"
 #include "pipeline/stats_pass.h"
+#include "schema/amend.h"
 #include "stats/page.h"
 #include "stats/phrase.h"
 #include "stats/saved.h"
@@ -132,6 +133,48 @@ static enum ctr_status judge(const struct drift *drift, double limit, struct ctr
     return error_remedy(error, "if the change is meant, compare with newer statistics from now on");
 }
 
+/* Groups and added columns are in the table, though no rule or field has their name. */
+static bool is_in_table(const struct table *table, const char *name)
+{
+    for (size_t i = 0; i < table->ncolumns; i++)
+        if (strcmp(table->columns[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+static bool is_left_out_on_request(const struct setup *setup, const char *name)
+{
+    const struct schema *schema = &setup->schema;
+    uint32_t index = amend_find(schema, name);
+    const struct schema_column *column = index == NO_NAME ? NULL : schema_at(schema, index);
+    bool is_skipped = column ? column->is_named && column->spec.is_skipped
+                             : schema_fate(schema, span_of(name)) == FATE_LEFT_OUT;
+    return is_skipped && !is_in_table(&setup->plan.table, name);
+}
+
+static bool is_weight_of(const char *name, const char *ids)
+{
+    return span_starts_with(span_of(name), span_of(ids)) &&
+           strcmp(name + strlen(ids), "_weight") == 0;
+}
+
+/* What was not looked at has not vanished. Weights follow their ids, and share their fate. */
+static void forget_left_out(const struct setup *setup, struct summary *before)
+{
+    size_t nkept = 0;
+    const char *previous = "";
+    bool is_left_out = false;
+    for (size_t i = 0; i < before->ncolumns; i++) {
+        const char *name = before->columns[i].name;
+        if (!is_weight_of(name, previous) || amend_find(&setup->schema, name) != NO_NAME)
+            is_left_out = is_left_out_on_request(setup, name);
+        if (!is_left_out)
+            before->columns[nkept++] = before->columns[i];
+        previous = name;
+    }
+    before->ncolumns = nkept;
+}
+
 static enum ctr_status run_stats(struct stats *stats, struct ctr_error *error)
 {
     struct settings *settings = stats->run.settings;
@@ -142,8 +185,10 @@ static enum ctr_status run_stats(struct stats *stats, struct ctr_error *error)
     if (settings->against_path)
         TRY(saved_read(settings->against_path, &stats->before, error));
     TRY(collect(stats, error));
-    if (settings->against_path)
+    if (settings->against_path) {
+        forget_left_out(&stats->run.reader->setup, &stats->before);
         TRY(drift_measure(&stats->before, &stats->now, &stats->drift, error));
+    }
     messages_erase_progress();
     if (settings->html_path)
         TRY(write_view(stats, VIEW_PAGE, settings->html_path, error));

@@ -312,7 +312,9 @@ SETTER(set_splits)
         if (!share.at || !can_name_split(division, name) || division->nsplits == MAX_SPLITS) {
             error_set(error, CTR_BAD_USAGE, 0,
                       "\"%s\" is not a list of up to %d different NAME=SHARE", value, MAX_SPLITS);
-            return error_remedy(error, "write train=0.9,test=0.1");
+            return error_remedy(error,
+                                "write train=0.9,test=0.1; a name has no slash, starts with no . "
+                                "or _, and differs from the others in more than letter case");
         }
         struct split *split = &division->splits[division->nsplits++];
         *split = (struct split){0};

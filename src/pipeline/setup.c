@@ -319,16 +319,17 @@ void setup_warn(const struct setup *setup)
         const struct column_spec *spec = &column->spec;
         bool is_alarming = false;
         mixture.nbytes = 0;
-        if (!column->seen || spec->origin || spec->kind == CTR_KIND_LABEL ||
+        if (!column->seen || column->is_intended || spec->kind == CTR_KIND_LABEL ||
             !infer_describe_mixture(column->seen, &mixture, &is_alarming) || !is_alarming ||
             nwarned++ >= MAX_WARNED_COLUMNS)
             continue;
         listener_tell(&setup->options.listener, CTR_LEVEL_WARNING,
                       "column %s holds %s, so it is %s; a rule with -c can give it another kind",
                       spec->name, buffer_string(&mixture),
-                      spec->hash    ? "hashed as text"
-                      : spec->split ? "read as lists"
-                                    : "read as float32");
+                      spec->hash                 ? "hashed as text"
+                      : spec->vocabulary.is_used ? "numbered as text"
+                      : spec->split              ? "read as lists"
+                                                 : "read as float32");
     }
     if (nwarned > MAX_WARNED_COLUMNS)
         listener_tell(&setup->options.listener, CTR_LEVEL_WARNING,

@@ -104,12 +104,22 @@ static bool is_from_file(const struct schema *schema, const struct rule_set *rul
     return rules == schema->request.file;
 }
 
+static bool selects_only_by_kind(const struct rule *rule)
+{
+    for (size_t i = 0; i < rule->names.count; i++)
+        if (rule->names.items[i].form != PATTERN_ALL_IDS &&
+            rule->names.items[i].form != PATTERN_ALL_FLOATS)
+            return false;
+    return true;
+}
+
 static enum ctr_status change(struct schema *schema, const struct rule_set *rules,
                               const struct rule *rule, uint32_t index, struct ctr_error *error)
 {
     struct schema_column *column = schema_at(schema, index);
     struct column_spec *spec = &column->spec;
     spec->origin = rule->origin;
+    column->is_intended |= rule->has_kind || !selects_only_by_kind(rule);
     if (rule->is_skip) {
         column->is_named = spec->is_skipped = true;
         return CTR_OK;

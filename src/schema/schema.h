@@ -41,6 +41,7 @@ struct schema_column {
     struct column_spec spec;
     const struct field_census *seen; /* NULL if the sample did not show it */
     bool is_named;                   /* by a rule, or by inference where there is no schema file */
+    bool is_intended; /* some rule meant it, and not just any column of the inferred kind */
     size_t order;
     const struct rule *cross_rule; /* that made it; or NULL */
     uint32_t crossed[MAX_CROSSED];

@@ -109,3 +109,50 @@ slot a:1 b:2
 vw |a b c
 EOF
 }
+
+@test "reading a folder that is not finished gets a warning, and so does its split" {
+    write_table 100
+    succeeds log --slice 0/2 --split a=0.5,b=0.5 -o out/
+    for input in out out/a/; do
+        succeeds check -q "$input"
+        stderr_has "$input may lack rows"
+    done
+    succeeds log --slice 1/2 --split a=0.5,b=0.5 -o out/
+    succeeds check -q out out/a/
+    expect_empty "$stderr"
+}
+
+@test "columns that are left out on request have not vanished" {
+    yes '1 0:3:0.5 1:4:1 2:5:1' | head -n 200 >old.ffm
+    yes '1 0:3:0.5 1:9:1' | head -n 200 >new.ffm
+    succeeds stats old.ffm -o old.json
+    succeeds stats old.ffm -c '1 skip' --against old.json --max-drift 0
+    succeeds stats new.ffm -s 0 --against old.json --max-drift 0
+    bad_data stats new.ffm -c '1 skip' --against old.json --max-drift 0.5
+    stderr_has '2 columns drifted' ' 2 by 1.000 (vanished' ' 2_weight by 1.000 (vanished'
+    bad_data stats new.ffm -s '[02]' --against old.json --max-drift 0.5
+    stderr_has ' 2 by 1.000 (vanished'
+
+    write_lines log click,a,b,c 1,0.5,1.5,7
+    succeeds stats log -c 'a,b group=both' -f -o old.json
+    succeeds stats log -c 'a,b group=both' -s both --against old.json --max-drift 0
+}
+
+@test "a name that a split cannot have is explained" {
+    bad_usage --split _a=0.5,b=0.5 -o out/
+    stderr_has 'starts with no . or _'
+}
+
+@test "a rule for all ids does not hide that a column of numbers was taken for text" {
+    { echo click,price && seq -f '1,%.1f' 30 && echo '0,#DIV/0!'; } >log
+    succeeds fit -q log -c '@ids vocab' -o fitted/
+    stderr_has 'column price holds' 'so it is numbered as text'
+    succeeds -q log -c '@ids mod=100'
+    stderr_has 'column price holds' 'so it is hashed as text'
+    for rule in 'price vocab' 'p* mod=100' '@ids id hash=xxh32'; do
+        succeeds -q log -c "$rule"
+        expect_empty "$stderr"
+    done
+    succeeds -q log --fitted fitted
+    expect_empty "$stderr"
+}
