@@ -9,6 +9,9 @@
 #include "base/text.h"
 #include "base/words.h"
 
+/* A range stores its prefix up to MAX_COLUMNS times. */
+enum { MAX_PREFIX_NBYTES = 100 };
+
 struct range {
     struct span prefix;
     uint64_t first, last;
@@ -58,6 +61,11 @@ static enum ctr_status add_range(struct buffer *items, const struct range *range
 {
     if (range->first > range->last)
         return FAIL(error, CTR_BAD_USAGE, "the range %s runs backwards", text_show(word).text);
+    if (range->prefix.nbytes > MAX_PREFIX_NBYTES) {
+        error_set(error, CTR_BAD_USAGE, 0, "the range %s has more than %d bytes before its number",
+                  text_show(word).text, MAX_PREFIX_NBYTES);
+        return error_remedy(error, "use a glob, or list the names");
+    }
     for (uint64_t i = 0; i <= range->last - range->first; i++) {
         size_t nbytes = range->prefix.nbytes + sizeof "18446744073709551615";
         char *name = arena_zeroed(arena, nbytes, 1);

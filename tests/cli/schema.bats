@@ -126,6 +126,11 @@ source "$BATS_TEST_DIRNAME/common.bash"
     stderr_has lost.schema
 }
 
+@test "a short rule cannot demand large memory with a range of long names" {
+    echo 'click:1 a:2' | bad_usage -c "$(printf 'x%.0s' {1..101})1..65536 skip"
+    stderr_has 'more than 100 bytes before its number'
+}
+
 @test "a printed schema keeps the order that names nameless fields" {
     printf '%s\n' 'user ids' 'unused skip' 'click label' 'ad ids' >given
     echo '1 7 1 8 1 1 1 9' >log

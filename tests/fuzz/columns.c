@@ -49,12 +49,19 @@ static bool read_twice(struct trial *trial)
     return is_whole;
 }
 
+/* Where rows differ in width, a schema's names may rightly pick another line as the header. */
+static bool has_doubtful_header(const struct setup *setup)
+{
+    return setup->dialect.format == &csv_format && setup->census.nbad_rows &&
+           setup->request.choice.header != CTR_HEADER_ABSENT;
+}
+
 bool fuzz_columns(const struct target *target, struct span input)
 {
     (void)target;
     struct trial trial = {0};
     trial_read(&trial, input);
-    bool is_whole = trial_open(&trial) && read_twice(&trial);
+    bool is_whole = trial_open(&trial) && !has_doubtful_header(&trial.setup) && read_twice(&trial);
     trial_free(&trial);
     return is_whole;
 }
