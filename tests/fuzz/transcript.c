@@ -49,7 +49,8 @@ static void append_rows(struct transcript *transcript, const struct plan *plan,
         }
         buffer_append_byte(out, '\n');
     }
-    for (size_t i = 0; i < plan->table.ncolumns; i++)
+    /* A refused row may or may not count as showing a value; that decides only a warning. */
+    for (size_t i = 0; !fragment->faults.nbytes && i < plan->table.ncolumns; i++)
         buffer_append_byte(&transcript->remarks, fragment->has_values[i] ? '+' : '-');
 }
 
