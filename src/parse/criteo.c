@@ -150,7 +150,9 @@ static enum split_result split(struct splitter *splitter, struct span record)
     bool is_short = count < dialect->nfields;
     splitter->notes[NOTE_SHORT_ROW] = is_short;
     struct span deciding = span_trim(fields[CRITEO_NDENSE]);
-    if (is_short && dialect->has_label && is_hex_id(deciding) && has_letter(deciding)) {
+    /* Eight digits could be a count, but not in a row that is just one field short. */
+    if (is_short && dialect->has_label && is_hex_id(deciding) &&
+        (has_letter(deciding) || count == CRITEO_NFEATURES)) {
         complain(&splitter->complaint, fields[CRITEO_NDENSE],
                  "an id stands where I13 should, so the row has no label");
         complain_remedy(&splitter->complaint,

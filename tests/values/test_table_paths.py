@@ -68,3 +68,11 @@ def test_quoted_cells_come_back_as_python_wrote_them(quoting):
     writer.writerows(rows)
     run = agreed_run(text.getvalue().encode(), "-c", "topic text", "-c", "user id")
     assert run.table.to_pylist() == rows
+
+
+def test_an_unlabelled_criteo_row_is_refused_though_its_first_id_has_no_letter():
+    labelled = "\t".join(["1"] + ["7"] * 13 + ["12345678"] * 26)
+    lines = [labelled] * 50 + [labelled[2:]] + [labelled] * 50
+    table = agreed_run(generate.joined("criteo", lines), "-F", "criteo").table
+    assert table["I13"].to_pylist() == [7] * 100
+    assert b"the row has no label" in Path("rejects").read_bytes()
