@@ -35,10 +35,11 @@ ISA_FUNCTION lanes even_lanes(__m256i a, __m256i b)
 
 ISA_FUNCTION void store_halves(char *out, lanes low, lanes high)
 {
-    __m256i first = _mm256_unpacklo_epi32((__m256i)low, (__m256i)high),
-            second = _mm256_unpackhi_epi32((__m256i)low, (__m256i)high);
-    _mm256_storeu2_m128i((void *)(out + 32), (void *)out, first);
-    _mm256_storeu2_m128i((void *)(out + 48), (void *)(out + 16), second);
+    __m256i lows = _mm256_permute4x64_epi64((__m256i)low, 0xD8),
+            highs = (__m256i)(lanes){high[0], high[1], high[4], high[5],
+                                     high[2], high[3], high[6], high[7]}; /* free if it is zero */
+    _mm256_storeu_si256((void *)out, _mm256_unpacklo_epi32(lows, highs));
+    _mm256_storeu_si256((void *)(out + 32), _mm256_unpackhi_epi32(lows, highs));
 }
 
 ISA_FUNCTION void halves_of_doubles(lanes values, lanes *low, lanes *high)
@@ -203,7 +204,8 @@ ISA_FUNCTION struct usual_cells read_usual_decimals(const char *text, const uint
     load_fours(text, before, fours);
     lanes matches = (lanes)_mm256_cmpeq_epi8(fours[0], _mm256_set1_epi8(delimiter));
     lanes below = (lanes)_mm256_add_epi32((__m256i)matches, _mm256_set1_epi32(-1)) & ~matches;
-    lanes nbytes = (below & 0x01010101) * 0x01010101 >> 24;
+    __m256i ones = _mm256_set1_epi8(1);
+    lanes nbytes = (lanes)_mm256_mullo_epi32((__m256i)below & ones, ones) >> 24;
     __m256i minus = _mm256_cmpeq_epi8(fours[0], _mm256_set1_epi32(0x3030302D));
     __m256i digits = _mm256_sllv_epi32(
         _mm256_andnot_si256(minus, _mm256_sub_epi8(fours[0], _mm256_set1_epi8('0'))),

@@ -47,6 +47,14 @@ ISA_FUNCTION bool take_criteo_row(struct parser *parser, const struct tile *tile
            take_short_criteo_row(parser, tile, row);
 }
 
+/* Each row starts with a digit or a minus, and its last field ends the line without a blank. */
+ISA_FUNCTION bool are_all_whole_criteo_rows(const struct parser *parser, const struct tile *tile)
+{
+    const struct dialect *dialect = parser->setup->dialect;
+    return dialect->has_label && tile->fields[0].are_usual && !tile->fields[0].empty &&
+           tile->fields[dialect->nfields - 1].are_usual;
+}
+
 /* Whether all that follows a row's last cell is delimiters that the header has too. */
 ISA_FUNCTION bool is_spare(const struct parser *parser, uint32_t at, uint32_t line_end)
 {

@@ -14,6 +14,7 @@ enum { WARY_TILES = 4 };
 struct field_state {
     uint32_t empty, declined; /* a bit for each row */
     uint32_t nwary_tiles;
+    bool are_usual;
 };
 
 struct tile {
@@ -80,6 +81,7 @@ ISA_ENTRY void walk_tile(const struct parser *parser, const struct tile *tile)
         struct column_rows rows = walk_field(walk, &parser->builder, columns[field]);
         state->empty = rows.empty;
         state->declined = rows.declined;
+        state->are_usual = rows.are_usual;
         if (!rows.are_usual)
             state->nwary_tiles = state->nwary_tiles ? state->nwary_tiles - 1 : WARY_TILES;
     }
@@ -174,6 +176,8 @@ ISA_FUNCTION void read_tile(struct parser *parser, struct tile *tile, bool is_cr
     if (tile->has_quotes)
         split_quoted_rows(parser, tile);
     walk_tile(parser, tile);
+    if (is_criteo && are_all_whole_criteo_rows(parser, tile))
+        return;
     size_t row = 0;
     while (row < tile->nrows &&
            (is_criteo ? take_criteo_row(parser, tile, row) : is_csv_row(parser, tile, row)))
