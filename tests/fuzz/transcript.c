@@ -81,11 +81,21 @@ static void append_notes(struct buffer *out, struct fragment *fragment)
     for (size_t i = 0; i < count; i++)
         buffer_printf(out, "note %d at row %u, line %u: %u\n", notes[i].kind, notes[i].row,
                       notes[i].line, notes[i].count);
+}
+
+/* A name may be noted again after a row was taken back; only its first note is ever told. */
+static void append_field_notes(struct buffer *out, const struct fragment *fragment)
+{
+    struct name_table seen = {0};
     for (size_t i = 0; i < BUFFER_COUNT(&fragment->field_notes, struct field_note); i++) {
         const struct field_note *own = BUFFER_ITEMS(&fragment->field_notes, struct field_note) + i;
-        buffer_printf(out, "note %d at row %u, line %u: %s\n", own->note.kind, own->note.row,
-                      own->note.line, fragment_word(fragment, own->name));
+        const char *name = fragment_word(fragment, own->name);
+        size_t nseen = name_table_count(&seen);
+        if (name_table_add(&seen, span_of(name)) == nseen)
+            buffer_printf(out, "note %d at row %u, line %u: %s\n", own->note.kind, own->note.row,
+                          own->note.line, name);
     }
+    name_table_free(&seen);
 }
 
 void transcript_add(struct transcript *transcript, const struct plan *plan,
@@ -94,6 +104,7 @@ void transcript_add(struct transcript *transcript, const struct plan *plan,
     struct buffer *remarks = &transcript->remarks;
     append_faults(transcript, fragment);
     append_notes(remarks, fragment);
+    append_field_notes(remarks, fragment);
     append_rows(transcript, plan, fragment);
     buffer_printf(remarks, "\n%u lines, with rows at", fragment->nlines);
     for (size_t row = 0; row < fragment->nrows; row++)
