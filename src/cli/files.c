@@ -161,6 +161,17 @@ static void warn_of_unfinished_folders(const struct ctr_reader_options *reader)
     }
 }
 
+bool files_has_fitted_schema(const struct settings *settings)
+{
+    const char *path = settings->reader.schema_path, *slash = path ? strrchr(path, '/') : NULL;
+    if (!path || strcmp(slash ? slash + 1 : path, SCHEMA_NAME) != 0)
+        return false;
+    char *folder = memory_copy_string(slash ? span_between(path, slash) : SPAN("."));
+    bool is_fitted = folder && holds(folder, "", INDEX_NAME);
+    memory_free(folder);
+    return is_fitted;
+}
+
 enum ctr_status files_check(const struct settings *settings, const struct file_list *inputs,
                             struct ctr_error *error)
 {

@@ -34,4 +34,7 @@ bool files_output_is_stored(const struct settings *settings);
 CTR_MUST_USE enum ctr_status files_write_text(const char *path, bool force, struct buffer *text,
                                               struct ctr_error *error);
 
+/* Whether -S names the `schema` of a fitted folder. */
+bool files_has_fitted_schema(const struct settings *settings);
+
 #endif

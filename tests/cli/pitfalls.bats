@@ -156,3 +156,16 @@ EOF
     succeeds -q log --fitted fitted
     expect_empty "$stderr"
 }
+
+@test "a fitted folder's schema, given to -S, gets a warning unless it has no vocabulary" {
+    write_table 10
+    succeeds fit log -c 'ad vocab' -o fitted/
+    succeeds -q log -S fitted/schema
+    stderr_has 'numbered anew' --fitted
+    cp fitted/schema schema
+    succeeds fit log -c 'ad float zscore' -o scaled/
+    for schema in schema fitted/rules scaled/schema; do
+        succeeds -q log -S "$schema"
+        expect_empty "$stderr"
+    done
+}
