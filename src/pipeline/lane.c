@@ -98,8 +98,8 @@ static enum ctr_status take_fragment(struct lane *lane, uint64_t *nrows, struct 
                         selection_find(fragment, i, end) - place, error));
     }
     lane->next_row = end;
-    if (status != CTR_OK || (end == turn_end && end < last_wanted))
-        return status;
+    if (status == CTR_OK && end == turn_end && end < last_wanted)
+        return CTR_OK;
     lane->fragment = fragment->next;
     lane->next_row = 0;
     lane->next_fault = 0;
@@ -109,7 +109,7 @@ static enum ctr_status take_fragment(struct lane *lane, uint64_t *nrows, struct 
         buffer_free(&fragment->faults);
         buffer_free(&fragment->words);
     }
-    return CTR_OK;
+    return status;
 }
 
 enum ctr_status lane_take(struct lane *lane, uint64_t *nrows, struct ctr_error *error)
