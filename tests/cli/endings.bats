@@ -118,10 +118,13 @@ long_rows() {
         local status=0
         eval "exec ctrbatch $way log stalled" 2>"$stderr" 3>&- &
         background_pid=$!
-        exec {writer}>stalled
+        timeout 60 sh -c 'exec >stalled && : >../opened && exec sleep 60' 3>&- &
+        local writer=$!
+        eventually rm ../opened 2>/dev/null
         kill -TERM "$background_pid"
         wait "$background_pid" || status=$?
-        exec {writer}>&-
+        kill "$writer"
+        wait "$writer" || true
         expect_equal "$way: $status" "$way: 143"
         expect_empty "$stderr"
         if [[ $way == --shards* ]]; then
@@ -138,12 +141,13 @@ long_rows() {
     ctrbatch name --open-with 'exec 9>held; echo click:0 a:1; head -c 2M /dev/zero | tr "\0" "\n"
         echo ready >&9; exec sleep 100' -o out.arrow 2>"$stderr" 3>&- &
     background_pid=$!
-    exec {reader}<held
-    read -r <&"$reader"
+    timeout 60 cat held >seen 3>&- &
+    local reader=$!
+    eventually test -s seen
     kill -TERM "$background_pid"
     local status=0
     wait "$background_pid" || status=$?
     expect_equal "$status" 143
     expect_empty "$stderr"
-    expect_status 0 cat <&"$reader" # ends only when the command has
+    wait "$reader" # ends well only once the command has ended
 }
