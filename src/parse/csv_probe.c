@@ -48,18 +48,26 @@ static void try_delimiter(struct span text, char delimiter, struct trial *trial)
     }
 }
 
+/* The wrong delimiter sees no quotes, and takes their lines for many more records. So cutting all
+ * records alike counts for more than any number. */
+static size_t score_of(const struct trial *trial)
+{
+    bool is_unanimous = trial->nrecords > 1 && trial->nagreeing == trial->nrecords;
+    return trial->nagreeing + (is_unanimous ? MAX_RECORDS : 0);
+}
+
 /* The delimiter that cuts the most records alike. A tie goes to the tab, else to the one that cuts
  * more; then the semicolon wins, because the commas may be decimal. */
 static void choose_delimiter(const struct probe *probe, struct trial *trial)
 {
     char best = probe->choice.delimiter ? probe->choice.delimiter : ',';
-    size_t best_nagreeing = 0, best_ncells = 0;
+    size_t best_score = 0, best_ncells = 0;
     for (const char *candidate = "\t;,"; *candidate && !probe->choice.delimiter; candidate++) {
         try_delimiter(probe->first_text, *candidate, trial);
-        bool is_tie = trial->nagreeing == best_nagreeing && best != '\t';
-        if (trial->nagreeing > best_nagreeing || (is_tie && trial->ncells > best_ncells + 1)) {
+        bool is_tie = score_of(trial) == best_score && best != '\t';
+        if (score_of(trial) > best_score || (is_tie && trial->ncells > best_ncells + 1)) {
             best = *candidate;
-            best_nagreeing = trial->nagreeing;
+            best_score = score_of(trial);
             best_ncells = trial->ncells;
         }
     }

@@ -208,6 +208,14 @@ def test_any_rows_come_back(output):
         assert_same_cells(read_back(output, columns), [c.cells for c in columns], f"seed {seed}")
 
 
+@pytest.mark.parametrize("rival", ["\t", ";"])
+def test_quoted_lines_do_not_choose_the_delimiter(rival):
+    note = f"a{rival}b\n" * 5
+    log = "click,note,ad\n" + f'1,"{note}",7\n' * 3
+    table = ctrbatch("-c", "note text", stdin=log.encode()).table
+    assert table.to_pylist() == [{"click": 1, "note": note, "ad": 7}] * 3
+
+
 @pytest.mark.parametrize(("to", "name"), [("libsvm", "features"), ("libffm", "0")])
 def test_any_weighted_ids_come_back(to, name):
     for seed in thinned(range(NTABLES)):
