@@ -123,6 +123,10 @@ built_with() {
     ctrbatch --version | grep -qiE "$1:? v?[0-9]"
 }
 
+is_sanitized() {
+    grep -qaE '__[at]san_init' "$CTRBATCH"
+}
+
 need_corpus() {
     [[ -n ${CORPUS:-} ]] || skip "needs CORPUS=DIR"
 }

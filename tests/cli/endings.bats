@@ -16,6 +16,13 @@ ways=(
     'schema -o out.schema'
 )
 
+# A sanitized run is slow, so each test then takes every third way, and the next test another third.
+if is_sanitized; then
+    for way in "${!ways[@]}"; do
+        (((way + ${BATS_TEST_NUMBER:-0}) % 3 == 0)) || unset 'ways[way]'
+    done
+fi
+
 # in_way WAY STATUS ARGUMENT...
 in_way() {
     eval "expect_status $2 ctrbatch $1 -j 3 \"\${@:3}\""
@@ -78,6 +85,7 @@ long_rows() {
 }
 
 @test "a file that shrinks while it is read fails the run, in ranges or in order" {
+    ! is_sanitized || skip "too slow under a sanitizer"
     for options in '' '--block-size 100'; do
         long_rows >log
         # shellcheck disable=SC2086
@@ -87,6 +95,7 @@ long_rows() {
 }
 
 @test "a file that is removed or grows while it is read comes out as it was" {
+    ! is_sanitized || skip "too slow under a sanitizer"
     for change in 'rm log' 'echo click:1 a:1 >>log'; do
         long_rows >log
         while_consumer_waits 0 "$change" log -b 100
@@ -104,7 +113,8 @@ long_rows() {
 
 @test "a disk that fills ends each way that writes much, and leaves nothing" {
     counted_rows 11000 >log
-    for way in "${ways[@]:0:7}" '--epochs 0 -n 1G -o out.arrow' 'stats --html out.html'; do
+    for way in "${ways[@]}" '--epochs 0 -n 1G -o out.arrow' 'stats --html out.html'; do
+        [[ $way != *.json && $way != *.schema ]] || continue
         expect_status 3 bash -c "ulimit -f 2 && exec ctrbatch $way log"
         stderr_has 'File too large'
         expect_files log

@@ -5,7 +5,7 @@
 source "$BATS_TEST_DIRNAME/common.bash"
 
 need_caps() {
-    ! grep -qaE '__[at]san_init' "$CTRBATCH" || skip "a sanitizer cannot start under ulimit -v"
+    ! is_sanitized || skip "a sanitizer cannot start under ulimit -v"
 }
 
 # capped STATUS ARGUMENT...; the cap is on address space, of which each of malloc's arenas takes much.

@@ -5,7 +5,7 @@
 # shellcheck source=tests/cli/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
 
-: "${ENDING_RUNS:=24}" "${ENDING_SEED:=1}"
+: "${ENDING_RUNS:=$(is_sanitized && echo 9 || echo 24)}" "${ENDING_SEED:=1}"
 
 streams=(
     '-t arrow'
