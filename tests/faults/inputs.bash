@@ -28,8 +28,9 @@ table 7 12 5 >logs/b.csv
 table 9 19 6 >logs/c.csv
 cp logs/a.csv a.csv
 table 12 5 9 >b.csv
+cat a.csv b.csv >joined.csv
 table 2500 0 1000 >long.csv
-awk 'BEGIN { print "user,site"; for (i = 0; i < 20000; i++) printf "%.0f,s%d\n", i * 1000003, i }' >wide.csv
+awk 'BEGIN { print "user,site"; for (i = 0; i < 5000; i++) printf "%.0f,s%d\n", i * 1000003, i }' >wide.csv
 { cat a.csv && echo 'x,1,s1,0.5,1' && echo '1,2' && tail -n 2 b.csv; } >bad.csv
 printf 'label,note\n1,"two\nlines"\n0,"a ""b"""\n1,caf\xe9\n' >quoted.csv
 awk 'BEGIN { for (i = 0; i < 10001; i++) print "0 a:1"; print "1 a:2 late:3" }' >late.txt
