@@ -6,6 +6,8 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -105,6 +107,28 @@ int write_create(const char *path, const struct stat *like, int *descriptor)
     return 0;
 }
 
+static atomic_uint nbriefly_named;
+static atomic_bool bars_brief_names;
+
+void write_bar_brief_names(void)
+{
+    bars_brief_names = true;
+    while (nbriefly_named)
+        sched_yield();
+}
+
+static int create_and_unlink(char *pattern, int *descriptor)
+{
+    nbriefly_named++;
+    int code = bars_brief_names                                   ? ECANCELED
+               : (*descriptor = mkostemp(pattern, O_CLOEXEC)) < 0 ? errno
+                                                                  : 0;
+    if (!code)
+        write_remove(pattern);
+    nbriefly_named--;
+    return code;
+}
+
 int write_create_nameless(const char *folder, int *descriptor)
 {
     char path[PATH_MAX];
@@ -114,10 +138,8 @@ int write_create_nameless(const char *folder, int *descriptor)
     do {
         if ((size_t)snprintf(path, sizeof path, "%s/.ctrbatch-XXXXXX", folder) >= sizeof path)
             return ENAMETOOLONG;
-        code = (*descriptor = mkostemp(path, O_CLOEXEC)) < 0 ? errno : 0;
+        code = create_and_unlink(path, descriptor);
     } while (code == EINTR);
-    if (!code)
-        write_remove(path);
     return code;
 }
 

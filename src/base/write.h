@@ -35,6 +35,10 @@ CTR_MUST_USE int write_create(const char *path, const struct stat *like, int *de
 /* A file in `folder` that no name leads to, open for reading and writing. */
 CTR_MUST_USE int write_create_nameless(const char *folder, int *descriptor);
 
+/* Without O_TMPFILE such a file has a name for a moment. Before the process ends, this waits until
+ * none has, and makes later ones fail with ECANCELED. */
+void write_bar_brief_names(void);
+
 /* The first gives EEXIST if it exists. The second makes each folder of the path that does not. */
 CTR_MUST_USE int write_make_folder(const char *path);
 CTR_MUST_USE int write_make_folders(const char *path);

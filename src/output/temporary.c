@@ -159,6 +159,7 @@ void temporary_remove_all(void)
         wait_until_removed();
         return;
     }
+    write_bar_brief_names();
     while (atomic_load(&nchanging))
         sched_yield();
     for (size_t slot = 0; slot < MAX_TEMPORARIES; slot++) {
