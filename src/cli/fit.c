@@ -67,6 +67,8 @@ static enum ctr_status fit_input(struct fit *fit, struct ctr_error *error)
     }
     TRY(status);
     TRY(fitting_end(&fit->fitter, run->reader, error));
+    fit->fitted.slice = run->settings->reader.slice;
+    fit->fitted.nslices = run->settings->reader.nslices;
     setup_print_schema(&run->reader->setup, false, &fit->rules);
     TRY(buffer_check(&fit->rules, error));
     TRY(run_commit_rejects(run, error));
@@ -124,6 +126,7 @@ static enum ctr_status join_folders(struct fit *fit, struct ctr_error *error)
     const char *const *parts = BUFFER_ITEMS(&fit->parts, const char *const);
     size_t nparts = BUFFER_COUNT(&fit->parts, const char *);
     TRY(joiner_open(joiner, parts, nparts, error));
+    joiner_review_slices(joiner, &messages);
     TRY(folder_refuse_parts(&fit->folder, parts, nparts, error));
     TRY(folder_begin(&fit->folder, error));
     TRY(fitting_join(joiner, options, &fit->folder, error));

@@ -25,6 +25,12 @@ static const struct member fit_members[] = {
     {NULL, 0},
 };
 
+static const struct member slice_members[] = {
+    {"index", OF_FIT(slice)},
+    {"of", OF_FIT(nslices)},
+    {NULL, 0},
+};
+
 static const struct member vocabulary_members[] = {
     {"size", OF_VOCABULARY(size)},
     {"min-count", OF_VOCABULARY(options.min_count)},
@@ -60,6 +66,10 @@ void index_print(const struct fitted *fitted, struct buffer *out)
 {
     buffer_printf(out, INDEX_FIRST_WORDS "%d\nfit", FITTED_VERSION);
     print_members(fit_members, fitted, out);
+    if (fitted->nslices > 1) {
+        buffer_printf(out, "slice");
+        print_members(slice_members, fitted, out);
+    }
     for (size_t i = 0; i < fitted_nscaled(fitted); i++) {
         buffer_printf(out, "moments ");
         words_append_quoted(out, name_table_at(&fitted->scaled_names, i));
@@ -127,6 +137,10 @@ static enum ctr_status read_entry(struct fitted *fitted, struct span line, const
                                   struct ctr_error *error)
 {
     struct span kind = take_word(&line);
+    if (span_is(kind, "slice"))
+        return read_members(slice_members, fitted, line) && fitted->slice < fitted->nslices
+                   ? CTR_OK
+                   : vocabulary_fail_damaged(path, error);
     const char *name = words_unquote(&fitted->arena, take_word(&line));
     bool is_vocabulary = span_is(kind, "vocabulary");
     size_t count = is_vocabulary ? fitted_nvocabularies(fitted) : fitted_nscaled(fitted);

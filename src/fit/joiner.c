@@ -1,6 +1,8 @@
 /* A folder's counts are already a sorted run, so joining is the end of an ordinary fit. */
 #include "fit/joiner.h"
 
+#include <inttypes.h>
+
 #include "base/read.h"
 #include "base/text.h"
 #include "fit/folder.h"
@@ -119,6 +121,65 @@ enum ctr_status joiner_open(struct joiner *joiner, const char *const *paths, siz
     enum ctr_status status = add_parts(joiner, paths, npaths, &seen, error);
     name_table_free(&seen);
     return status;
+}
+
+static size_t count_slice(const struct joiner *joiner, uint64_t slice, uint64_t nslices)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < joiner->nparts; i++)
+        count += joiner->parts[i].slice == slice && joiner->parts[i].nslices == nslices;
+    return count;
+}
+
+static bool tell_uneven_slices(const struct joiner *joiner, uint64_t nslices,
+                               const struct ctr_listener *listener)
+{
+    size_t nfirst = count_slice(joiner, 0, nslices);
+    for (uint64_t slice = 0; slice < nslices; slice++) {
+        size_t count = count_slice(joiner, slice, nslices);
+        if (count && count == nfirst)
+            continue;
+        if (!count)
+            listener_tell(listener, CTR_LEVEL_WARNING,
+                          "slice %" PRIu64 "/%" PRIu64
+                          " is not among these folders, so its rows are not counted",
+                          slice, nslices);
+        else
+            listener_tell(listener, CTR_LEVEL_WARNING,
+                          "slice %" PRIu64 "/%" PRIu64
+                          " is among these folders more often than another, and counts each time",
+                          count > nfirst ? slice : 0, nslices);
+        return true;
+    }
+    return false;
+}
+
+static bool has_first_seen_order(const struct fitted *fitted)
+{
+    for (size_t i = 0; i < fitted_nvocabularies(fitted); i++)
+        if (fitted_vocabulary(fitted, i)->options.is_first_seen)
+            return true;
+    return false;
+}
+
+void joiner_review_slices(const struct joiner *joiner, const struct ctr_listener *listener)
+{
+    for (size_t i = 0; i < joiner->nparts; i++) {
+        const struct fitted *part = &joiner->parts[i];
+        bool follows_its_like = i && part[-1].nslices == part->nslices;
+        if (!part->nslices)
+            continue;
+        if (!follows_its_like && tell_uneven_slices(joiner, part->nslices, listener))
+            return;
+        if (part->slice != (follows_its_like ? (part[-1].slice + 1) % part->nslices : 0) &&
+            has_first_seen_order(part)) {
+            listener_tell(listener, CTR_LEVEL_WARNING,
+                          "%s is out of the slices' order, so order=first-seen will give other "
+                          "ids than one run",
+                          part->path);
+            return;
+        }
+    }
 }
 
 static enum ctr_status open_counts(const struct joiner *joiner, size_t vocabulary,

@@ -19,6 +19,10 @@ struct joiner {
 CTR_MUST_USE enum ctr_status joiner_open(struct joiner *joiner, const char *const *paths,
                                          size_t npaths, struct ctr_error *error);
 
+/* Warns if the parts that --slice made are not all the slices, once each and in order. Merging in
+ * stages, or several inputs at once, has that look too, so it is no error. */
+void joiner_review_slices(const struct joiner *joiner, const struct ctr_listener *listener);
+
 /* For each vocabulary, on any thread. It has a file of each part open meanwhile. */
 CTR_MUST_USE enum ctr_status joiner_number(void *joiner, size_t vocabulary,
                                            struct ctr_error *error);

@@ -10,6 +10,7 @@
 struct fitted {
     const char *path; /* of its folder; NULL if it was made in this run */
     uint64_t nrows;
+    uint64_t slice, nslices; /* of --slice; 0 slices for a whole input */
     struct stored_file schema, rules;
     struct name_table vocabulary_names, scaled_names;
     struct buffer vocabularies; /* of struct vocabulary, as they are named */

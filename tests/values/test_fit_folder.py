@@ -107,6 +107,28 @@ def test_merged_folders_merge_again_and_one_alone_is_copied():
     assert_same_folder(fit("--merge", a, folder="copy"), a)
 
 
+@pytest.mark.parametrize(
+    ("folders", "order", "warning"),
+    [
+        ("0 1 2", "first-seen", None),
+        ("2 0 1", "count", None),
+        ("0 2 1", "first-seen", "2 is out of the slices' order"),
+        ("0 1", "count", "slice 2/3 is not among"),
+        ("1 2", "count", "slice 0/3 is not among"),
+        ("0 1 copy-of-1 2", "count", "slice 1/3 is among these folders more often"),
+    ],
+)
+def test_a_merge_warns_of_slices_that_are_not_the_whole(folders, order, warning):
+    write_csv(x=range(300))
+    for index in range(3):
+        fit("log", "-c", f"x vocab order={order}", "--slice", f"{index}/3", folder=str(index))
+    shutil.copytree("1", "copy-of-1")
+    said = ctrbatch("fit", "--merge", *folders.split(), "-o", "merged/").stderr
+    assert warning in said if warning else "warning" not in said
+    if not warning:
+        assert_same_folder("merged", fit("log", "-c", f"x vocab order={order}"))
+
+
 def test_a_value_that_is_rare_in_each_slice_is_kept_in_the_whole():
     for name in "ab":
         fit(write_csv(x=[b"both", name.encode()]), "-c", "x vocab min-count=2", folder=name)
