@@ -244,6 +244,10 @@ void convert_complain(const struct plan_column *column, const struct cell *cell,
     } else if (column->absence == ABSENT_FOLLOWS_IDS) {
         complain(complaint, text, "is not a weight");
         complain_remedy(complaint, "correct it");
+    } else if (column->spec->kind == CTR_KIND_FLOATS && span_find(text, '|')) {
+        complain(complaint, text, "is not a number");
+        convert_propose(complaint, "correct it; or, if these are several, add", column->spec,
+                        "split=|");
     } else {
         complain(complaint, text,
                  column->reading == READ_WHOLE_FLOAT ? "is not a whole number" : "is not a number");

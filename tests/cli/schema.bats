@@ -162,3 +162,11 @@ PROTO
     echo '2 7 8 1 9 2 1 0.5' | succeeds -S feed.proto
     output_has '@names=words price' '@types=uint64[] float[2]' 'words=[[7,8]]' 'price=[[1,0.5]]'
 }
+
+@test "a cell of several floats without split is told to add it" {
+    write_lines log y,v '1,1|2|3'
+    bad_data log -c 'v floats dim=3'
+    stderr_has "-c 'v split=|'"
+    succeeds log -c 'v floats dim=3' -c 'v split=|'
+    output_has 'v=[[1,2,3]]'
+}
