@@ -14,6 +14,10 @@ const char *spill_default_folder(void)
 static enum ctr_status fail(const struct spill *spill, int code, const char *doing,
                             struct ctr_error *error)
 {
+    if (spill->is_stored) {
+        error_set(error, CTR_SYSTEM, code, "cannot %s a file in %s", doing, spill->folder);
+        return CTR_SYSTEM;
+    }
     error_set(error, CTR_SYSTEM, code, "cannot %s a temporary file in %s", doing, spill->folder);
     return error_remedy(error, "name a folder with room with --temp-dir, or allow more --memory");
 }

@@ -10,6 +10,7 @@ struct spill {
     const char *folder;
     int descriptor;
     bool is_open;
+    bool is_stored; /* it is a file of a fitted folder, opened by its owner and only read */
     uint64_t nbytes;
 };
 

@@ -193,7 +193,7 @@ static enum ctr_status open_counts(const struct joiner *joiner, size_t vocabular
         stored_vocabulary_path(path, part->path, vocabulary, own->name, COUNTS_SUFFIX);
         TRY(stored_open(path, &own->counts, &files[i].descriptor, error));
         files[i].folder = part->path;
-        files[i].is_open = true;
+        files[i].is_open = files[i].is_stored = true;
         TRY(stored_check(path->bytes, files[i].descriptor, &own->counts, NULL, error));
         struct run_of_records run = {.spill = &files[i],
                                      .end = own->counts.nbytes,
