@@ -136,6 +136,20 @@ static enum split_result refuse_count(struct splitter *splitter, struct span pla
     return SPLIT_BAD;
 }
 
+/* Of a short row among labelled ones. Eight digits could be a count, and the row one that has lost
+ * its last tab; but then it starts with a click or none, and has no other tab at its end. */
+static bool lacks_label(const struct span *fields, size_t count)
+{
+    struct span deciding = span_trim(fields[CRITEO_NDENSE]);
+    double first;
+    if (!is_hex_id(deciding))
+        return false;
+    return has_letter(deciding) ||
+           (count == CRITEO_NFEATURES &&
+            (!fields[count - 1].nbytes ||
+             number_read_float64(span_trim(fields[0]), '.', &first) != NUMBER_OK || first > 1));
+}
+
 static enum split_result split(struct splitter *splitter, struct span record)
 {
     const struct dialect *dialect = splitter->dialect;
@@ -150,9 +164,7 @@ static enum split_result split(struct splitter *splitter, struct span record)
     bool is_short = count < dialect->nfields;
     splitter->notes[NOTE_SHORT_ROW] = is_short;
     struct span deciding = span_trim(fields[CRITEO_NDENSE]);
-    /* Eight digits could be a count, but not in a row that is just one field short. */
-    if (is_short && dialect->has_label && is_hex_id(deciding) &&
-        (has_letter(deciding) || count == CRITEO_NFEATURES)) {
+    if (is_short && dialect->has_label && lacks_label(fields, count)) {
         complain(&splitter->complaint, fields[CRITEO_NDENSE],
                  "an id stands where I13 should, so the row has no label");
         complain_remedy(&splitter->complaint,

@@ -35,8 +35,8 @@ ISA_FUNCTION uint64_t match_blanks(const char *at)
     return match_near(at, 0, ' ');
 }
 
-#include "parse/isa_words.inc"
 #include "parse/cells_portable.inc"
+#include "parse/isa_words.inc"
 #include "parse/pieces_portable.inc"
 
 #include "parse/fast.inc"

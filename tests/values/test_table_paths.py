@@ -76,3 +76,13 @@ def test_an_unlabelled_criteo_row_is_refused_though_its_first_id_has_no_letter()
     table = agreed_run(generate.joined("criteo", lines), "-F", "criteo").table
     assert table["I13"].to_pylist() == [7] * 100
     assert b"the row has no label" in Path("rejects").read_bytes()
+
+
+def test_a_criteo_row_that_lost_its_last_tab_may_have_a_count_of_eight_digits():
+    fields = ["1"] + ["7"] * 12 + ["27241865"] + ["abcdef01"] * 26
+    whole, trimmed = "\t".join(fields), "\t".join(fields[:-1])
+    no_label = "\t".join([*fields[:-2], ""])
+    lines = [whole] * 50 + [trimmed, no_label] + [whole] * 50
+    table = agreed_run(generate.joined("criteo", lines), "-F", "criteo").table
+    assert table["C25"].to_pylist() == [0xABCDEF01] * 101
+    assert Path("rejects").read_bytes().count(b"the row has no label") == 1
