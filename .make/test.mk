@@ -1,7 +1,6 @@
 # Runs the tests and the benchmark. Each test file is found by its name and is a target of its own,
 # so -j runs them side by side: make test-unit/pool, make test-cli/errors.
 
-VENV ?= $(BUILD)/venv
 PYTEST_JOBS ?= auto
 UNIT_NAMES := $(patsubst tests/unit/%_test.c,%,$(sort $(wildcard tests/unit/*_test.c)))
 UNIT_PROGRAMS := $(UNIT_NAMES:%=$(BUILD)/tests/unit/%_test)

@@ -262,8 +262,8 @@ enum ctr_status fitter_count(struct fitter *fitter, size_t worker, const struct 
     for (size_t column = 0; status == CTR_OK && column < count_columns(fitter); column++) {
         uint64_t row = first_row;
         for (size_t i = 0; status == CTR_OK && i < nslices; row += slices[i++].nrows)
-            status = count_slice(fitter, share, column_at(fitter, column), &slices[i],
-                                 fragments[i], row, &share->failure);
+            status = count_slice(fitter, share, column_at(fitter, column), &slices[i], fragments[i],
+                                 row, &share->failure);
     }
     if (status != CTR_OK)
         *error = share->failure;
