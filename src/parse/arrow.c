@@ -20,10 +20,11 @@ static enum ctr_status settle(const struct probe *probe, struct dialect *dialect
     return CTR_OK;
 }
 
-static enum ctr_status read_header(struct header_book *book, struct span *text, uint64_t *nlines,
-                                   const struct header **header, struct ctr_error *error)
+static enum ctr_status read_header(struct header_book *book, struct span *text,
+                                   struct header_search *search, const struct header **header,
+                                   struct ctr_error *error)
 {
-    (void)nlines;
+    (void)search;
     if (!text->nbytes)
         return CTR_OK;
     if (!arrow_starts(*text)) {

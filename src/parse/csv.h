@@ -35,7 +35,8 @@ static inline bool csv_may_start_header(const struct header *header, struct span
 bool csv_fits(const struct probe *probe);
 enum ctr_status csv_settle(const struct probe *probe, struct dialect *dialect,
                            struct ctr_error *error);
-enum ctr_status csv_read_header(struct header_book *book, struct span *text, uint64_t *nlines,
-                                const struct header **header, struct ctr_error *error);
+enum ctr_status csv_read_header(struct header_book *book, struct span *text,
+                                struct header_search *search, const struct header **header,
+                                struct ctr_error *error);
 
 #endif

@@ -179,7 +179,7 @@ static enum ctr_status try_line(struct header_book *book, struct span line,
 }
 
 /* Passing over a row as a title would lose it. */
-static bool looks_like_row(const struct header_book *book, struct span line)
+static bool looks_like_row(const struct header_book *book, struct span line, size_t ntitles)
 {
     size_t ncells = 0, nfilled = 0;
     bool has_number = false;
@@ -189,26 +189,28 @@ static bool looks_like_row(const struct header_book *book, struct span line)
     }
     size_t nfields = book->first ? book->first->nfields : SIZE_MAX;
     return ncells >= nfields && nfilled > nfields / 2 &&
-           (has_number || book->ntitles > book->dialect->ntitles);
+           (has_number || ntitles > book->dialect->ntitles);
 }
 
-enum ctr_status csv_read_header(struct header_book *book, struct span *text, uint64_t *nlines,
-                                const struct header **header, struct ctr_error *error)
+enum ctr_status csv_read_header(struct header_book *book, struct span *text,
+                                struct header_search *search, const struct header **header,
+                                struct ctr_error *error)
 {
     char delimiter = book->dialect->delimiter;
     for (struct span line; !*header && text->nbytes;) {
         const char *start = text->at;
         if (!csv_next_record(text, delimiter, &line)) {
-            book->ntitles++;
-            return header_book_end_file(book, error);
+            search->ntitles++;
+            return header_search_end(search, error);
         }
         for (const char *at = start; at < text->at; at++)
-            *nlines += *at == '\n';
+            search->nlines += *at == '\n';
         if (csv_is_blank(line, delimiter))
             continue;
         TRY(try_line(book, line, header, error));
-        if (!*header && (++book->ntitles > CSV_MAX_TITLES || looks_like_row(book, line)))
-            return header_book_end_file(book, error);
+        if (!*header &&
+            (++search->ntitles > CSV_MAX_TITLES || looks_like_row(book, line, search->ntitles)))
+            return header_search_end(search, error);
     }
     return CTR_OK;
 }

@@ -53,15 +53,10 @@ ISA_FUNCTION bool read_float(struct span text, uint64_t *bits)
 #include "parse/fast_table.inc"
 #include "parse/fast_tokens.inc"
 
-#define ISA_PARSERS                                                     \
-    .find_lines = find_lines, .parse = {                                \
-                                  [FAST_CRITEO] = parse_criteo,         \
-                                  [FAST_CSV] = parse_csv,               \
-                                  [FAST_SLOT_FIRST] = parse_slot_first, \
-                                  [FAST_SLOT_LAST] = parse_slot_last,   \
-                                  [FAST_LIBSVM] = parse_libsvm,         \
-                                  [FAST_LIBFFM] = parse_libffm,         \
-                                  [FAST_MULTISLOT] = parse_multislot,   \
-                                  [FAST_CTR_CSV] = parse_ctr_csv,       \
-                                  [FAST_VW] = parse_vw,                 \
+#define ISA_PARSERS                                                                              \
+    {                                                                                            \
+        [FAST_CRITEO] = parse_criteo, [FAST_CSV] = parse_csv,                                    \
+        [FAST_SLOT_FIRST] = parse_slot_first, [FAST_SLOT_LAST] = parse_slot_last,                \
+        [FAST_LIBSVM] = parse_libsvm, [FAST_LIBFFM] = parse_libffm,                              \
+        [FAST_MULTISLOT] = parse_multislot, [FAST_CTR_CSV] = parse_ctr_csv, [FAST_VW] = parse_vw \
     }

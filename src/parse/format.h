@@ -34,6 +34,12 @@ enum fast_kind {
     NFAST_KINDS,
 };
 
+/* What one file has shown on the way to its header. */
+struct header_search {
+    uint64_t nlines;
+    size_t ntitles;
+};
+
 struct input_format {
     const char *name;
     const char *field_noun; /* "slot", "column" */
@@ -55,8 +61,9 @@ struct input_format {
     struct field (*field_at)(const struct dialect *dialect, size_t position, char name[static 24]);
     /* Where files have headers: takes records off `text` up to and with the header, and counts
      * their lines. Leaves `*header` NULL if it needs more text. */
-    enum ctr_status (*read_header)(struct header_book *book, struct span *text, uint64_t *nlines,
-                                   const struct header **header, struct ctr_error *error);
+    enum ctr_status (*read_header)(struct header_book *book, struct span *text,
+                                   struct header_search *search, const struct header **header,
+                                   struct ctr_error *error);
     /* Where a record is not simply a line: as in struct block_limits, with the dialect as context.
      */
     size_t (*whole_records)(const void *dialect, struct span text, size_t max_records);

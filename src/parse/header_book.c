@@ -70,25 +70,52 @@ enum ctr_status header_book_open(struct header_book *book, const struct dialect 
     return CTR_OK;
 }
 
-void header_book_begin_file(struct header_book *book)
-{
-    book->ntitles = 0;
-}
-
-enum ctr_status header_book_read(struct header_book *book, struct span *text, uint64_t *nlines,
-                                 const struct header **header, struct ctr_error *error)
+enum ctr_status header_book_read(struct header_book *book, struct span *text,
+                                 struct header_search *search, const struct header **header,
+                                 struct ctr_error *error)
 {
     *header = NULL;
-    return book->dialect->format->read_header(book, text, nlines, header, error);
+    return book->dialect->format->read_header(book, text, search, header, error);
 }
 
-enum ctr_status header_book_end_file(struct header_book *book, struct ctr_error *error)
+enum ctr_status header_search_end(const struct header_search *search, struct ctr_error *error)
 {
-    if (!book->ntitles)
+    if (!search->ntitles)
         return CTR_OK;
     error_set(error, CTR_BAD_DATA, 0, "no header like that of the first file was found");
     return error_remedy(error,
                         "every file needs its header; join the parts of a split file with cat");
+}
+
+void header_book_settle(struct header_book *book)
+{
+    book->nsettled_names = name_table_count(&book->known);
+    book->nsettled_keys = name_table_count(&book->keys);
+}
+
+/* Headers point into the old table, so it is kept until the end. */
+static enum ctr_status keep_first(struct header_book *book, struct name_table *table, size_t count,
+                                  struct ctr_error *error)
+{
+    struct name_table *old = arena_zeroed(&book->arena, 1, sizeof *old);
+    if (!old || !buffer_reserve(&book->tables, sizeof(void *)))
+        return FAIL_NO_MEMORY(error);
+    buffer_append(&book->tables, (const void *)&old, sizeof(void *));
+    *old = *table;
+    *table = (struct name_table){0};
+    for (size_t i = 0; i < count; i++)
+        if (name_table_add(table, name_table_at(old, i)) == NO_NAME)
+            return FAIL_NO_MEMORY(error);
+    return CTR_OK;
+}
+
+enum ctr_status header_book_rewind(struct header_book *book, struct ctr_error *error)
+{
+    if (!book->nsettled_keys)
+        return CTR_OK;
+    book->headers.nbytes = book->nsettled_keys * sizeof(void *);
+    TRY(keep_first(book, &book->keys, book->nsettled_keys, error));
+    return keep_first(book, &book->known, book->nsettled_names, error);
 }
 
 const struct header *header_book_find(const struct header_book *book, struct span key)
@@ -104,7 +131,8 @@ enum ctr_status header_book_keep(struct header_book *book, struct span key,
         name_table_add(&book->keys, key) == NO_NAME)
         return FAIL_NO_MEMORY(error);
     buffer_append(&book->headers, (const void *)&header, sizeof(void *));
-    book->first = book->first ? book->first : header;
+    if (!book->first)
+        book->first = header;
     return CTR_OK;
 }
 

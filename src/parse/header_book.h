@@ -13,7 +13,7 @@ struct header_book {
     struct buffer headers;      /* of const struct header *, by key */
     struct buffer tables;       /* of struct name_table *, to free */
     bool is_named_by_schema;    /* the order of a schema's names says which field is which */
-    size_t ntitles;             /* passed over in the file being read */
+    size_t nsettled_names, nsettled_keys; /* those of the sample */
     struct arena arena;
 };
 
@@ -24,16 +24,21 @@ CTR_MUST_USE enum ctr_status header_book_open(struct header_book *book,
                                               const struct name_table *schema_names,
                                               bool names_are_all_plain, struct ctr_error *error);
 
-/* If the dialect has headers: begin each file, then read until `*header` is no longer NULL. Reading
- * takes what it uses off `text`. An error does not name the file. */
-void header_book_begin_file(struct header_book *book);
+/* If the dialect has headers: with a zeroed search for each file, read until `*header` is no longer
+ * NULL. Reading takes what it uses off `text`. An error does not name the file. */
 CTR_MUST_USE enum ctr_status header_book_read(struct header_book *book, struct span *text,
-                                              uint64_t *nlines, const struct header **header,
+                                              struct header_search *search,
+                                              const struct header **header,
                                               struct ctr_error *error);
 
 /* For a file that has ended with no header: fails if it held anything else. */
-CTR_MUST_USE enum ctr_status header_book_end_file(struct header_book *book,
-                                                  struct ctr_error *error);
+CTR_MUST_USE enum ctr_status header_search_end(const struct header_search *search,
+                                               struct ctr_error *error);
+
+/* The order of headers decides that of new columns, and lanes meet them in any order. So a scan
+ * first rewinds the book to where it was settled. Headers that it forgets stay valid. */
+void header_book_settle(struct header_book *book);
+CTR_MUST_USE enum ctr_status header_book_rewind(struct header_book *book, struct ctr_error *error);
 
 /* For formats: the header that was stored as `key`, or NULL; and keeping a new one. */
 const struct header *header_book_find(const struct header_book *book, struct span key);

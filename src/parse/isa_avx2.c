@@ -128,5 +128,6 @@ ISA_FUNCTION bool read_fraction(struct span text, uint64_t *digits, size_t *npla
 
 #include "parse/fast.inc"
 
-const struct isa avx2_isa = {.name = "avx2", .is_supported = cpu_has_avx2, ISA_PARSERS};
+const struct isa avx2_isa = {
+    .name = "avx2", .is_supported = cpu_has_avx2, .find_lines = find_lines, .parse = ISA_PARSERS};
 #endif

@@ -43,5 +43,5 @@ ISA_FUNCTION uint64_t match_blanks(const char *at)
 
 #include "parse/fast.inc"
 
-const struct isa neon_isa = {.name = "neon", ISA_PARSERS};
+const struct isa neon_isa = {.name = "neon", .find_lines = find_lines, .parse = ISA_PARSERS};
 #endif

@@ -35,10 +35,12 @@ ISA_FUNCTION uint64_t match_blanks(const char *at)
     return match_near(at, 0, ' ');
 }
 
-#include "parse/cells_portable.inc"
 #include "parse/isa_words.inc"
+
+#include "parse/cells_portable.inc"
 #include "parse/pieces_portable.inc"
 
 #include "parse/fast.inc"
 
-const struct isa portable_isa = {.name = "portable", ISA_PARSERS};
+const struct isa portable_isa = {
+    .name = "portable", .find_lines = find_lines, .parse = ISA_PARSERS};

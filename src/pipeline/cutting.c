@@ -27,6 +27,7 @@ struct cutting {
     struct uncounted uncounted;
     struct block_reader reader;
     const struct header *header;
+    struct header_search search;
     bool needs_header;
     bool needs_more; /* the last block cannot be the file's last */
     uint64_t nlines_before;
@@ -177,11 +178,24 @@ static enum ctr_status check_ending(const struct feeder *feeder, struct cutting 
     return CTR_OK;
 }
 
+/* The feeders of all lanes share the book. */
+static enum ctr_status read_header(struct setup *setup, struct cutting *cutting, struct span *text,
+                                   struct ctr_error *error)
+{
+    void *turn;
+    cutting->search.nlines = 0;
+    TRY(ctr_channel_put(setup->turn_at_headers, cutting));
+    enum ctr_status status =
+        header_book_read(&setup->headers, text, &cutting->search, &cutting->header, error);
+    TRY(ctr_channel_get(setup->turn_at_headers, &turn));
+    cutting->nlines_before += cutting->search.nlines;
+    return status;
+}
+
 /* Leaves the block's text empty at the end of the file. */
 static enum ctr_status read_rows(struct feeder *feeder, struct cutting *cutting,
                                  struct block *block, struct ctr_error *error)
 {
-    struct header_book *book = &feeder->setup->headers;
     for (;;) {
         double start = clock_seconds();
         TRY(block_read(&cutting->reader, &feeder->setup->block_limits, block, error));
@@ -190,10 +204,8 @@ static enum ctr_status read_rows(struct feeder *feeder, struct cutting *cutting,
         if (!cutting->needs_header)
             return CTR_OK;
         size_t nbytes = block->text.nbytes;
-        enum ctr_status status = nbytes
-                                     ? header_book_read(book, &block->text, &cutting->nlines_before,
-                                                        &cutting->header, error)
-                                     : header_book_end_file(book, error);
+        enum ctr_status status = nbytes ? read_header(feeder->setup, cutting, &block->text, error)
+                                        : header_search_end(&cutting->search, error);
         if (status != CTR_OK)
             return error_prefix(error, "%s: ", name_of(feeder, cutting));
         block->offset += nbytes - block->text.nbytes;
@@ -270,8 +282,6 @@ static enum ctr_status cut_file(struct feeder *feeder, struct cutting *cutting,
                   name_of(feeder, cutting), setup->dialect.format->name);
         return error_remedy(error, "convert each format in a run of its own");
     }
-    if (cutting->needs_header)
-        header_book_begin_file(&setup->headers);
     bool takes_ranges =
         (!limits->max_lines || cutting->from) && !cutting->goes_back &&
         (!limits->whole_records || (feeder->feeding.may_go_back && !limits->is_binary)) &&

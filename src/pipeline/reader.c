@@ -87,6 +87,7 @@ enum ctr_status reader_scan(struct ctr_reader *reader, const struct scan_watcher
         pass_end(&reader->pass);
     else
         TRY(setup_sample(&reader->setup, false, error));
+    TRY(header_book_rewind(&reader->setup.headers, error));
     reader->has_scanned_all = true;
     enum ctr_status status = scan_all(&reader->feeder, starts_over, watcher, &census, error);
     if (status == CTR_OK)

@@ -182,9 +182,8 @@ static enum ctr_status survey_piece(const struct sample *sample, size_t index,
     const struct header *header = book->first;
     size_t file_index = piece_at(sample, index)->file_index;
     if (book->dialect->has_header) {
-        uint64_t nlines = 0;
-        header_book_begin_file(book);
-        enum ctr_status status = header_book_read(book, &text, &nlines, &header, error);
+        struct header_search search = {0};
+        enum ctr_status status = header_book_read(book, &text, &search, &header, error);
         if (status == CTR_BAD_DATA && index == 0)
             return error_prefix(error, "%s: ", sample->inputs->list.files[file_index].name);
         if (status != CTR_OK || !header)

@@ -68,6 +68,8 @@ enum ctr_status setup_complete_options(struct ctr_reader_options *own,
 enum ctr_status setup_read_options(struct setup *setup, const struct ctr_reader_options *options,
                                    struct ctr_error *error)
 {
+    TRY(ctr_channel_create(&(struct ctr_channel_options){.capacity = 1}, &setup->turn_at_headers,
+                           error));
     const struct ctr_reader_options *own = &setup->options;
     TRY(setup_complete_options(&setup->options, options, error));
     setup->has_given_memory = options->memory_nbytes > 0;
@@ -278,6 +280,7 @@ enum ctr_status setup_sample(struct setup *setup, bool wants_columns, struct ctr
         list->nfiles == 1 && strcmp(list->files[0].path, "-") == 0 && are_columns_given(setup);
     enum ctr_status status = sample_in_rounds(setup, &sample, wants_columns, error);
     setup->dialect.header_line = span_at(NULL, 0);
+    header_book_settle(&setup->headers);
     if (status != CTR_OK && status != CTR_SYSTEM && sample.has_failure) {
         /* A broken file is the likelier cause, and comes first. */
         bool goes_on =
@@ -342,6 +345,7 @@ void setup_free(struct setup *setup)
 {
     forget_columns(setup);
     header_book_free(&setup->headers);
+    ctr_channel_destroy(setup->turn_at_headers);
     inputs_free(&setup->inputs);
     request_free(&setup->request);
 }

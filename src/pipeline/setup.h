@@ -2,6 +2,7 @@
 #ifndef PIPELINE_SETUP_H
 #define PIPELINE_SETUP_H
 
+#include "ctrbatch/channel.h"
 #include "input/block.h"
 #include "order/division.h"
 #include "parse/header_book.h"
@@ -16,6 +17,7 @@ struct setup {
     struct inputs inputs;
     struct dialect dialect;
     struct header_book headers;
+    struct ctr_channel *turn_at_headers; /* has room for one, who may add to them */
     struct census census;
     struct schema schema;
     struct plan plan;

@@ -243,3 +243,16 @@ refused() {
     stderr_has b.gz
     expect_files a.gz b.gz
 }
+
+@test "lanes that meet new headers at once give the columns of one thread" {
+    { echo click,user; seq -f 1,%g 11000; } | gzip >part-10.gz
+    for part in {11..40}; do
+        printf 'a title\nclick,user,extra%d\n0,%d,7\n' "$part" "$part" | gzip >"part-$part.gz"
+    done
+    for rows in --seed=0 --interleave=8; do
+        succeeds part-*.gz "$rows" -j 1 -f -o one.csv
+        succeeds part-*.gz "$rows" -j 8 -f -o many.csv
+        cmp one.csv many.csv
+        expect_equal "$(head -1 many.csv)" "click,user,$(seq -s, -f extra%g 11 40)"
+    done
+}

@@ -144,18 +144,17 @@ static enum ctr_status walk_blocks(struct walk *walk, struct ctr_error *error)
     const struct input_format *format = setup->dialect.format;
     const struct header *header = setup->dialect.has_header ? NULL : setup->headers.first;
     struct span *text = &walk->block.text;
-    uint64_t nlines = 0;
+    struct header_search search = {0};
     TRY(inputs_open_file(&setup->inputs, 0, &walk->reader.source, error));
-    header_book_begin_file(&setup->headers);
     while (!walk->parser.has_stopped && walk->reader.offset < MAX_PARSED_NBYTES) {
         bool needs_header = setup->dialect.has_header && !header;
         TRY(block_read(&walk->reader, &setup->block_limits, &walk->block, error));
         if (!text->nbytes)
-            return needs_header ? header_book_end_file(&setup->headers, error) : CTR_OK;
+            return needs_header ? header_search_end(&search, error) : CTR_OK;
         if (format->must_be_followed)
             format->must_be_followed(*text);
         if (needs_header)
-            TRY(header_book_read(&setup->headers, text, &nlines, &header, error));
+            TRY(header_book_read(&setup->headers, text, &search, &header, error));
         if (text->nbytes)
             TRY(parse_block(walk, header, error));
     }
