@@ -22,10 +22,11 @@ lint-gcc lint-clang: lint-%:
 lint-tidy: $(TIDY_RUNS)
 
 # Without carets, clang does not print how many warnings it hid in system headers. The analyzer's
-# budget for a function is that of its own shallow mode, which keeps CI within its time.
+# budget for a function is that of its own shallow mode; CI gives it less, to keep within its time.
+TIDY_NODES ?= 75000
 $(TIDY_RUNS): lint-tidy/%:
 	@clang-tidy --quiet $* -- $(OWN_CFLAGS) $(CPPFLAGS) -fno-caret-diagnostics \
-		-Xclang -analyzer-config -Xclang max-nodes=75000
+		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES)
 
 lint-shell:
 	@shellcheck --external-sources $(SHELL_FILES)

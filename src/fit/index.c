@@ -174,8 +174,7 @@ enum ctr_status index_read(struct fitted *fitted, struct span text, const char *
 {
     struct span rest = text, line;
     uint64_t version;
-    span_next_piece(&rest, '\n', &line);
-    if (!span_starts_with(line, SPAN(INDEX_FIRST_WORDS)) ||
+    if (!span_next_piece(&rest, '\n', &line) || !span_starts_with(line, SPAN(INDEX_FIRST_WORDS)) ||
         !read_count(span_after(line, SPAN(INDEX_FIRST_WORDS).nbytes), &version))
         return vocabulary_fail_damaged(path, error);
     if (version > FITTED_VERSION) {

@@ -83,8 +83,10 @@ struct placement {
 static void measure(const struct row_layout *layout, const struct slice *slice,
                     struct placement *rows)
 {
-    for (size_t row = 0; row < slice->nrows; row++)
-        rows[row] = (struct placement){layout->fixed_nbytes, false, NULL};
+    for (size_t row = 0; row < slice->nrows; row++) {
+        rows[row].nbytes = layout->fixed_nbytes;
+        rows[row].is_wide = false;
+    }
     for (size_t i = 0; i < layout->table->ncolumns; i++) {
         const int32_t *offsets = slice->arrays[i].offsets;
         size_t nbytes = offsets ? type_nbytes(layout->table->columns[i].type) : 0;

@@ -88,7 +88,7 @@ static inline bool fragment_is_absent(const struct fragment *fragment, size_t co
 {
     const uint32_t *rows = fragment_absent_rows(fragment, column);
     const int32_t *offsets = fragment->arrays[column].offsets;
-    return rows ? rows[row / 32] >> row % 32 & 1 : offsets[row] == offsets[row + 1];
+    return rows ? rows[row / 32] >> row % 32 & 1 : offsets && offsets[row] == offsets[row + 1];
 }
 
 uint64_t fragment_count_absent(const struct fragment *fragment, const struct slice *slice,
