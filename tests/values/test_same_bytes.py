@@ -93,7 +93,7 @@ def test_a_pipe_and_divided_files_give_the_whole_files_bytes(format_name):
 
 @pytest.mark.parametrize("every", [1, 997, 30_011])
 def test_quoted_lines_that_cross_a_workers_range(every, tmp_path):
-    """Inside its quotes, each long cell looks like rows, which a range that starts there would take."""
+    """Each long cell looks like rows, which a range that starts inside its quotes would take."""
     inside = "0,5,x\n" * (3 if every == 1 else 60 * every // 997 * 40)
     notes = [inside + "end" if row % every == 0 else "plain" for row in range(1, 100_000)]
     lines = [f'1,{row},"{note}"\n' for row, note in enumerate(notes)]
