@@ -84,6 +84,8 @@ static void widen_range(struct collector *collector, const uint64_t *keys, size_
     uint64_t min = collector->min_flipped, max = collector->max_flipped;
     for (size_t i = 0; i < count; i++) {
         uint64_t flipped = keys[i] ^ collector->sign_flip;
+        if (LIKELY(flipped - min <= max - min && min <= max))
+            continue;
         min = MIN(min, flipped);
         max = MAX(max, flipped);
     }
@@ -166,7 +168,8 @@ static size_t count_ones(const uint8_t *flags, size_t count)
 
 /* Keeps those of the `nrows` from `first_row` on that have a value, and returns their count. */
 static size_t drop_absent(const uint32_t *absent, size_t first_row, size_t nrows,
-                          const uint8_t *labels, uint64_t *keys, uint8_t *are_positive)
+                          const uint8_t *labels, const uint64_t *all_keys, uint64_t *keys,
+                          uint8_t *are_positive)
 {
     size_t count = 0;
     for (size_t done = 0, step; done < nrows; done += step) {
@@ -177,7 +180,7 @@ static size_t drop_absent(const uint32_t *absent, size_t first_row, size_t nrows
             present &= (UINT32_C(1) << step) - 1;
         for (; present; present &= present - 1, count++) {
             size_t i = done + (size_t)__builtin_ctz(present);
-            keys[count] = keys[i];
+            keys[count] = all_keys[i];
             are_positive[count] = labels[i];
         }
     }
@@ -189,8 +192,11 @@ static void add_scalars(struct collector *collector, const struct labelled_rows 
 {
     const uint32_t *absent = fragment_absent_rows(rows->fragment, collector->index);
     size_t first = rows->slice.first_row, end = first + rows->slice.nrows;
+    const void *values = rows->slice.arrays[collector->index].values;
+    enum ctr_type type = collector->about->type;
+    bool are_keys = type == CTR_TYPE_INT64 || type == CTR_TYPE_UINT64;
     uint32_t any_absent = 0;
-    for (size_t word = first / 32; absent && word * 32 < end; word++)
+    for (size_t word = first / 32; absent && !any_absent && word * 32 < end; word++)
         any_absent |= absent[word];
     for (size_t row = first, nrows; row < end; row += nrows) {
         if (chunk->count > CHUNK_NVALUES / 2)
@@ -199,11 +205,17 @@ static void add_scalars(struct collector *collector, const struct labelled_rows 
         uint64_t *keys = chunk->keys + chunk->count;
         uint8_t *are_positive = chunk->are_positive + chunk->count;
         const uint8_t *labels = rows->are_positive + (row - first);
-        widen(collector, rows->slice.arrays[collector->index].values, row, nrows, keys);
-        if (any_absent)
-            count = drop_absent(absent, row, nrows, labels, keys, are_positive);
-        else
+        if (any_absent && are_keys) {
+            count = drop_absent(absent, row, nrows, labels, (const uint64_t *)values + row, keys,
+                                are_positive);
+        } else if (any_absent) {
+            uint64_t widened[CHUNK_NVALUES];
+            widen(collector, values, row, nrows, widened);
+            count = drop_absent(absent, row, nrows, labels, widened, keys, are_positive);
+        } else {
+            widen(collector, values, row, nrows, keys);
             memcpy(are_positive, labels, nrows);
+        }
         chunk->count += count;
         collector->nrows += count;
         collector->npositives += count_ones(are_positive, count);
