@@ -184,7 +184,8 @@ static enum ctr_status read_header(struct setup *setup, struct cutting *cutting,
 {
     void *turn;
     cutting->search.nlines = 0;
-    TRY(ctr_channel_put(setup->turn_at_headers, cutting));
+    if (ctr_channel_put(setup->turn_at_headers, cutting) != CTR_OK)
+        return FAIL_NO_MEMORY(error);
     enum ctr_status status =
         header_book_read(&setup->headers, text, &cutting->search, &cutting->header, error);
     TRY(ctr_channel_get(setup->turn_at_headers, &turn));
