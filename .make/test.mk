@@ -71,6 +71,8 @@ stress: $(VENV)/has-test-packages
 	@LONG_TESTS=yes bats --tap tests/model </dev/null
 
 # Counters are not atomic, which would be very slow; a lost count can hide a line, never add one.
+# A run that a test kills can damage a file of counts, and tests must not hear gcov's complaints.
+coverage: export GCOV_ERROR_FILE = $(abspath $(BUILD))/coverage/gcov-errors
 coverage: $(VENV)/has-test-packages
 	@find $(BUILD)/coverage -name '*.gcda' -delete 2>/dev/null || true
 	@$(MAKE) $(VARIANT) CC=gcc CFLAGS='-O1 --coverage -fprofile-update=single' test
