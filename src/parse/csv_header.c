@@ -124,11 +124,10 @@ static enum ctr_status remember_line(struct header_book *book, struct draft *dra
                                      struct span line, struct header *header,
                                      struct ctr_error *error)
 {
-    struct name_table *typed = arena_zeroed(&book->arena, 1, sizeof *typed);
+    struct name_table *typed = header_book_add_table(book);
     uint64_t *sizes = arena_zeroed(&book->arena, 256, sizeof *sizes);
-    if (!typed || !sizes || !buffer_reserve(&book->tables, sizeof(void *)))
+    if (!typed || !sizes)
         return FAIL_NO_MEMORY(error);
-    buffer_append(&book->tables, (const void *)&typed, sizeof(void *));
     struct csv_cell cell;
     for (size_t i = 0; i < header->nfields && csv_next_cell(&line, book->dialect->delimiter, &cell);
          i++) {

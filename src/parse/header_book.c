@@ -87,6 +87,15 @@ enum ctr_status header_search_end(const struct header_search *search, struct ctr
                         "every file needs its header; join the parts of a split file with cat");
 }
 
+struct name_table *header_book_add_table(struct header_book *book)
+{
+    struct name_table *table = arena_zeroed(&book->arena, 1, sizeof *table);
+    if (!table || !buffer_reserve(&book->tables, sizeof(void *)))
+        return NULL;
+    buffer_append(&book->tables, (const void *)&table, sizeof(void *));
+    return table;
+}
+
 void header_book_settle(struct header_book *book)
 {
     book->nsettled_names = name_table_count(&book->known);
@@ -97,10 +106,9 @@ void header_book_settle(struct header_book *book)
 static enum ctr_status keep_first(struct header_book *book, struct name_table *table, size_t count,
                                   struct ctr_error *error)
 {
-    struct name_table *old = arena_zeroed(&book->arena, 1, sizeof *old);
-    if (!old || !buffer_reserve(&book->tables, sizeof(void *)))
+    struct name_table *old = header_book_add_table(book);
+    if (!old)
         return FAIL_NO_MEMORY(error);
-    buffer_append(&book->tables, (const void *)&old, sizeof(void *));
     *old = *table;
     *table = (struct name_table){0};
     for (size_t i = 0; i < count; i++)

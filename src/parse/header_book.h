@@ -45,6 +45,9 @@ const struct header *header_book_find(const struct header_book *book, struct spa
 CTR_MUST_USE enum ctr_status header_book_keep(struct header_book *book, struct span key,
                                               const struct header *header, struct ctr_error *error);
 
+/* An empty table that is freed with the book; NULL without memory. */
+struct name_table *header_book_add_table(struct header_book *book);
+
 void header_book_free(struct header_book *book);
 
 #endif
