@@ -6,7 +6,7 @@
 #define MARKER SPAN("\xff\xff\xff\xff")
 
 enum { MESSAGE_VERSION, MESSAGE_HEADER_TAG, MESSAGE_HEADER, MESSAGE_BODY_LENGTH };
-enum { WORD_NBYTES = 4, MAX_MAGIC_NBYTES = 64 };
+enum { WORD_NBYTES = 4, MAX_MAGIC_NBYTES = 64, MAX_ROOT_OFFSET = 64 };
 
 /* Small messages can stand for much, so a block of several is bounded by what they claim. */
 enum { BLOCK_MAX_ROWS = 1 << 16 };
@@ -60,6 +60,10 @@ static enum frame_status take_footer(struct span *rest)
 /* Polars starts a file with a schema that has neither marker nor size. */
 static enum frame_status take_bare_metadata(struct span *rest, struct span *metadata)
 {
+    /* That begins with a small offset. Before Arrow 0.15 there was a size, and never a marker. */
+    uint32_t first = rest->nbytes >= WORD_NBYTES ? load_u32(rest->at) : 0;
+    if (first > MAX_ROOT_OFFSET && first < MAX_METADATA_NBYTES && first % 8 == WORD_NBYTES)
+        return FRAME_TOO_OLD;
     for (size_t nbytes = WORD_NBYTES; nbytes + WORD_NBYTES <= rest->nbytes; nbytes += WORD_NBYTES) {
         if (span_starts_with(span_after(*rest, nbytes), MARKER)) {
             *metadata = span_at(rest->at, nbytes);
@@ -193,6 +197,10 @@ enum ctr_status arrow_fail_frame(enum frame_status status, struct ctr_error *err
 {
     if (status == FRAME_DAMAGED)
         return arrow_fail_damaged("a message cannot be read", error);
+    if (status == FRAME_TOO_OLD) {
+        error_set(error, CTR_BAD_DATA, 0, "this is Arrow in its form from before version 0.15");
+        return error_remedy(error, "read it with a later pyarrow, and write it again");
+    }
     if (status == FRAME_TOO_LARGE) {
         error_set(error, CTR_BAD_DATA, 0,
                   "an Arrow message claims over 1 GiB of metadata or 64 GiB of values");

@@ -9,7 +9,14 @@
 #include "base/error.h"
 #include "parse/flatbuffer_view.h"
 
-enum frame_status { FRAME_WHOLE, FRAME_CUT, FRAME_LACKS_FOOTER, FRAME_DAMAGED, FRAME_TOO_LARGE };
+enum frame_status {
+    FRAME_WHOLE,
+    FRAME_CUT,
+    FRAME_LACKS_FOOTER,
+    FRAME_DAMAGED,
+    FRAME_TOO_LARGE,
+    FRAME_TOO_OLD
+};
 
 /* The tags of Message.fbs, and 0 for the end marker. */
 enum frame_kind { FRAME_END, FRAME_SCHEMA, FRAME_DICTIONARY, FRAME_BATCH };

@@ -371,6 +371,14 @@ def test_a_file_cut_anywhere_fails():
         assert "cut short" in convert(data[:length], status=1).stderr, length
 
 
+def test_a_file_in_the_form_before_0_15_is_named_as_such():
+    table, sink = ids_table(1, 2), pa.BufferOutputStream()
+    options = pa.ipc.IpcWriteOptions(use_legacy_format=True)
+    with pa.ipc.new_file(sink, table.schema, options=options) as writer:
+        writer.write_table(table)
+    assert "before version 0.15" in convert(sink.getvalue().to_pybytes(), status=1).stderr
+
+
 def test_rows_before_damage_come_out_for_any_block_size():
     data = replace_words(encode(ids_table(*range(13)), rows_per_batch=5), [3, 0], [4, 0])
     runs = [convert(data, "-b", 5, "--block-size", size, status=1) for size in (1, 100)]
