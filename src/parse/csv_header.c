@@ -167,7 +167,12 @@ static enum ctr_status try_line(struct header_book *book, struct span line,
                                 const struct header **header, struct ctr_error *error)
 {
     *header = header_book_find(book, line);
-    if (*header || (!book->first && !span_equal(line, book->dialect->header_line)))
+    if (*header)
+        return CTR_OK;
+    /* A title may be much like the header, and must stay a title when its file is read again. */
+    if (!book->first && !span_equal(line, book->dialect->header_line))
+        return name_table_add(&book->titles, line) == NO_NAME ? FAIL_NO_MEMORY(error) : CTR_OK;
+    if (name_table_find(&book->titles, line) != NO_NAME)
         return CTR_OK;
     struct draft draft = {0};
     enum ctr_status status = make_header(book, &draft, line, header, error);

@@ -111,6 +111,7 @@ struct votes {
     size_t nwords, nnumbers; /* of the candidate's cells */
     size_t nwords_over_data; /* a word on top of a column of numbers */
     size_t nrepeated;        /* a word that comes again in its column */
+    size_t nin_schema;
     bool has_known_name;
     size_t nwholes_over_fractions;
     bool numbers_count_up; /* as the names that pandas gives, or years */
@@ -139,6 +140,16 @@ static void vote_on_column(struct votes *votes, struct span name, struct span *r
     votes->nwholes_over_fractions += look == LOOK_DATA && 2 * nfractions > nrests;
 }
 
+/* A schema has names as a header is given them: escaped, if they are not UTF-8. */
+static bool is_schema_name(const struct probe *probe, struct span typed)
+{
+    char name[1024];
+    return text_escaped_nbytes(typed) < sizeof name
+               ? name_table_find(probe->schema_names,
+                                 span_at(name, text_escape(name, sizeof name, typed))) != NO_NAME
+               : name_table_find(probe->schema_names, typed) != NO_NAME;
+}
+
 static struct votes vote(const struct probe *probe, const struct trial *trial, size_t candidate)
 {
     struct span rests[MAX_RECORDS], line = trial->shapes[candidate].record, rest = line;
@@ -153,8 +164,9 @@ static struct votes vote(const struct probe *probe, const struct trial *trial, s
         struct whole whole;
         size_t nrepeated = votes.nrepeated, nnumbers = votes.nnumbers;
         vote_on_column(&votes, cell.text, rests, nrests, trial->delimiter);
-        bool is_in_schema = look_of(cell.text, trial->delimiter) == LOOK_WORD &&
-                            name_table_find(probe->schema_names, cell.text) != NO_NAME;
+        bool is_in_schema =
+            look_of(cell.text, trial->delimiter) == LOOK_WORD && is_schema_name(probe, cell.text);
+        votes.nin_schema += is_in_schema;
         bool is_label = cell.text.nbytes > 1 && infer_label_rank(cell.text) != NOT_A_LABEL;
         votes.has_known_name |= (is_in_schema || is_label) && votes.nrepeated == nrepeated;
         if (votes.nnumbers == nnumbers)
@@ -209,7 +221,7 @@ static size_t first_full_record(const struct probe *probe, const struct trial *t
         /* A title with a comma in it may be as wide as a narrow table. */
         struct votes own = vote(probe, trial, i), next = vote(probe, trial, i + 1);
         return i + (!own.has_known_name && !own.nnumbers && next.has_known_name &&
-                    next.nwords_over_data);
+                    next.nwords_over_data && own.nin_schema <= next.nin_schema);
     }
     bool is_last_full = trial->nrecords <= CSV_MAX_TITLES &&
                         trial->shapes[trial->nrecords - 1].ncells == trial->ncells;

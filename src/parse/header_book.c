@@ -150,6 +150,7 @@ void header_book_free(struct header_book *book)
         name_table_free(BUFFER_ITEMS(&book->tables, struct name_table *)[i]);
     name_table_free(&book->known);
     name_table_free(&book->keys);
+    name_table_free(&book->titles);
     buffer_free(&book->headers);
     buffer_free(&book->tables);
     arena_free(&book->arena);

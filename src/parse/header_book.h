@@ -9,6 +9,7 @@ struct header_book {
     const struct dialect *dialect;
     const struct header *first; /* for every file, unless each has its own; NULL if there is none */
     struct name_table known;    /* the names that columns go by */
+    struct name_table titles;   /* the lines above the first header */
     struct name_table keys;     /* each header as it was stored */
     struct buffer headers;      /* of const struct header *, by key */
     struct buffer tables;       /* of struct name_table *, to free */
