@@ -73,6 +73,13 @@ void *memory_pages(size_t nbytes)
     return start + before;
 }
 
+void memory_expect_use(void *memory, size_t nbytes)
+{
+    size_t before = -(uintptr_t)memory % HUGE_PAGE_NBYTES;
+    if (nbytes >= before + HUGE_PAGE_NBYTES)
+        madvise((char *)memory + before, (nbytes - before) & -HUGE_PAGE_NBYTES, MADV_HUGEPAGE);
+}
+
 void memory_free_pages(void *memory, size_t nbytes)
 {
     unsigned char *lines = memory;

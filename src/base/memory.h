@@ -17,6 +17,9 @@ void memory_free(void *memory);
 void *memory_pages(size_t nbytes);
 void memory_free_pages(void *memory, size_t nbytes);
 
+/* For memory of which all is about to be written: asks for huge pages. */
+void memory_expect_use(void *memory, size_t nbytes);
+
 /* After much was freed in small pieces: gives it back to the system. */
 void memory_trim(void);
 

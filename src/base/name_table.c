@@ -7,6 +7,8 @@ static uint64_t head_of(struct span name)
 {
     if (name.nbytes >= 8)
         return load_u64(name.at);
+    if (name.nbytes >= 4)
+        return load_u32(name.at) | (uint64_t)load_u32(span_end(name) - 4) << 8 * (name.nbytes - 4);
     uint64_t head = 0;
     for (size_t i = 0; i < name.nbytes; i++)
         head |= (uint64_t)(unsigned char)name.at[i] << 8 * i;

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "base/compiler.h"
+#include "base/swar.h"
 #include "base/text.h"
 
 const double number_powers_of_ten[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
@@ -25,8 +26,12 @@ static bool take_minus(struct span *text)
 enum number_status number_read_whole(struct span text, struct whole *whole)
 {
     bool is_negative = take_minus(&text), has_overflowed = false;
-    uint64_t value = 0;
-    for (size_t i = 0; i < text.nbytes; i++) {
+    uint64_t value = 0, eight;
+    size_t i = 0;
+    for (; i < 16 && i + 8 <= text.nbytes && swar_read_digits(load_u64(text.at + i), &eight);
+         i += 8)
+        value = value * 100000000 + eight;
+    for (; i < text.nbytes; i++) {
         if (!is_digit(text.at[i]))
             return NUMBER_BAD;
         has_overflowed |= __builtin_mul_overflow(value, 10, &value);

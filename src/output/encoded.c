@@ -45,9 +45,18 @@ bool encoded_borrows(const struct encoded *encoded)
 
 void encoded_borrow(struct encoded *encoded, const char *bytes, size_t nbytes)
 {
-    struct loan loan = {encoded->own.nbytes, bytes, nbytes - nbytes % ENCODED_ALIGNMENT};
+    struct loan loan = {encoded->own.nbytes, bytes, 0, nbytes - nbytes % ENCODED_ALIGNMENT};
     buffer_append(&encoded->loans, &loan, sizeof loan);
     buffer_append(&encoded->own, bytes + loan.nbytes, nbytes - loan.nbytes);
+}
+
+bool encoded_repeat(struct encoded *encoded, size_t own_start, size_t nbytes)
+{
+    struct loan loan = {encoded->own.nbytes, NULL, own_start, nbytes};
+    if (nbytes < ENCODED_MIN_BORROW_NBYTES || encoded->never_borrows)
+        return false;
+    buffer_append(&encoded->loans, &loan, sizeof loan);
+    return true;
 }
 
 void encoded_add_column(struct encoded *encoded, const struct batch *batch,
@@ -83,7 +92,9 @@ enum ctr_status encoded_write_between(const struct encoded *encoded, struct enco
         if (own_end > own_start)
             pieces[npieces++] = (struct iovec){encoded->own.bytes + own_start, own_end - own_start};
         if (i < end.nloans)
-            pieces[npieces++] = (struct iovec){(void *)loans[i].at, loans[i].nbytes};
+            pieces[npieces++] = (struct iovec){
+                loans[i].at ? (void *)loans[i].at : encoded->own.bytes + loans[i].own_start,
+                loans[i].nbytes};
         own_start = own_end;
     }
     return sink_write_pieces(sink, pieces, npieces, error);

@@ -22,11 +22,15 @@ struct encoded {
 
 struct loan {
     size_t own_nbytes; /* that come before it */
-    const char *at;
+    const char *at;    /* or NULL for those of `own`, which may move, */
+    size_t own_start;  /* from here */
     size_t nbytes;
 };
 
 void encoded_borrow(struct encoded *encoded, const char *bytes, size_t nbytes);
+
+/* Adds again an aligned run of its own bytes, by reference. False if a copy is called for. */
+bool encoded_repeat(struct encoded *encoded, size_t own_start, size_t nbytes);
 
 /* Adds bytes that will outlive the write, by reference if there are enough of them. */
 static inline void encoded_add(struct encoded *encoded, const char *bytes, size_t nbytes)

@@ -25,10 +25,22 @@ static bool keep_list_room(struct builder *builder, size_t nbytes)
     return builder->list_room != NULL;
 }
 
+/* A long list is written in runs, so the fragment's colder memory costs it less than a copy. */
+static bool is_long(const struct list *list)
+{
+    return list->count >= 4096;
+}
+
+static size_t likely_nbytes(const struct builder *builder, size_t column)
+{
+    size_t capacity = likely_capacity(builder->lists[column].count);
+    return capacity ? list_room_nbytes(&builder->plan->columns[column], capacity, builder->max_rows)
+                    : 0;
+}
+
 static bool begin_lists(struct builder *builder)
 {
     const struct plan *plan = builder->plan;
-    size_t max_rows = builder->max_rows, nbytes = 0;
     arena_free(&builder->outgrown);
     if (BUFFER_COUNT(&builder->list_state, struct list) != plan->ncolumns) {
         buffer_clear(&builder->list_state);
@@ -36,20 +48,21 @@ static bool begin_lists(struct builder *builder)
             return false;
     }
     struct list *lists = builder->lists = BUFFER_ITEMS(&builder->list_state, struct list);
+    size_t nbytes[2] = {0}; /* of the short lists, and of the long */
     for (size_t i = 0; i < plan->ncolumns; i++)
-        if (lists[i].count)
-            nbytes +=
-                list_room_nbytes(&plan->columns[i], likely_capacity(lists[i].count), max_rows);
-    if (!keep_list_room(builder, nbytes))
+        nbytes[is_long(&lists[i])] += likely_nbytes(builder, i);
+    struct buffer *long_lists = &builder->fragment->long_lists;
+    if (!keep_list_room(builder, nbytes[0]) || (nbytes[1] && !buffer_extend(long_lists, nbytes[1])))
         return false;
-    char *room = builder->list_room;
+    char *rooms[2] = {builder->list_room, long_lists->bytes};
     for (size_t i = 0; i < plan->ncolumns; i++) {
-        size_t capacity = likely_capacity(lists[i].count);
+        char **room = &rooms[is_long(&lists[i])];
+        size_t capacity = likely_capacity(lists[i].count), room_nbytes = likely_nbytes(builder, i);
         lists[i] = list_of(&plan->columns[i]);
         if (!capacity)
             continue;
-        list_place(&lists[i], &plan->columns[i], room, capacity, max_rows);
-        room += list_room_nbytes(&plan->columns[i], capacity, max_rows);
+        list_place(&lists[i], &plan->columns[i], *room, capacity, builder->max_rows);
+        *room += room_nbytes;
     }
     return true;
 }
@@ -190,9 +203,16 @@ static char *gather_text(const struct builder *builder, size_t column, char *roo
     return values + padded_nbytes((size_t)offsets[nrows]);
 }
 
+static bool is_in_fragment(const struct builder *builder, const struct list *list)
+{
+    const struct buffer *long_lists = &builder->fragment->long_lists;
+    return (uintptr_t)list->values - (uintptr_t)long_lists->bytes < long_lists->nbytes;
+}
+
 /* The same for a list and its weights, which share its offsets. Every empty list shares the zeros
- * that the fragment's lists start with: wide, sparse input has many. */
-static char *gather_list(const struct builder *builder, size_t column, char *room)
+ * that the fragment's lists start with: wide, sparse input has many. Those with one value a row
+ * share `*steps`, the first one's. */
+static char *gather_list(const struct builder *builder, size_t column, int32_t **steps, char *room)
 {
     const struct plan_column *about = &builder->plan->columns[column];
     struct fragment *fragment = builder->fragment;
@@ -201,16 +221,23 @@ static char *gather_list(const struct builder *builder, size_t column, char *roo
     bool has_values = list_has_values(list, fragment->nrows);
     void *zeros = fragment->lists.bytes;
     int32_t *offsets = about->dim ? NULL : list->count ? (void *)room : zeros;
-    if (list->count && offsets) {
+    bool has_steps = offsets && list_has_one_value_a_row(list, fragment->nrows);
+    if (has_steps && *steps) {
+        offsets = *steps;
+    } else if (list->count && offsets) {
         list_write_offsets(list, fragment->nrows, offsets);
+        *steps = has_steps ? offsets : *steps;
         room += offsets_nbytes(fragment->nrows);
     }
     for (size_t i = 0; i <= about->is_weighted; i++) {
         size_t nbytes = (size_t)list->count * about[i].value_nbytes;
-        fragment->arrays[column + i] =
-            (struct ctr_array){nbytes ? memcpy(room, sources[i], nbytes) : zeros, offsets};
+        const void *values = nbytes ? sources[i] : zeros;
+        if (nbytes && !is_in_fragment(builder, list)) {
+            values = memcpy(room, values, nbytes);
+            room += padded_nbytes(nbytes);
+        }
+        fragment->arrays[column + i] = (struct ctr_array){values, offsets};
         fragment->has_values[column + i] = has_values;
-        room += nbytes ? padded_nbytes(nbytes) : 0;
     }
     return room;
 }
@@ -223,6 +250,8 @@ static size_t gathered_nbytes(const struct builder *builder, size_t column)
         return nbytes + padded_nbytes(text_nbytes(builder, column));
     if (!count)
         return 0;
+    if (is_in_fragment(builder, &builder->lists[column]))
+        return nbytes;
     return (about->dim ? 0 : nbytes) + padded_nbytes(count * about->value_nbytes) +
            (about->is_weighted ? padded_nbytes(count * about[1].value_nbytes) : 0);
 }
@@ -237,12 +266,13 @@ static bool gather(const struct builder *builder)
     if (!room)
         return false;
     room = (char *)memset(room, 0, zeros_nbytes) + zeros_nbytes;
+    int32_t *steps = NULL;
     for (size_t i = 0; i < plan->ncolumns; i++) {
         const struct plan_column *about = &plan->columns[i];
         if (about->reading == READ_TEXT)
             room = gather_text(builder, i, room);
         else if (about->is_list && about->absence != ABSENT_FOLLOWS_IDS)
-            room = gather_list(builder, i, room);
+            room = gather_list(builder, i, &steps, room);
     }
     return true;
 }

@@ -1,5 +1,5 @@
 /* Collects a block's values into a fragment's columns. A scalar is stored in its place at once. A
- * list is copied there at the end, when its size is known. */
+ * short list is copied there at the end, when its size is known. */
 #ifndef PARSE_BUILDER_H
 #define PARSE_BUILDER_H
 

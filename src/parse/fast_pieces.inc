@@ -1,96 +1,134 @@
 /* The first two steps for the formats of tokens, over a stretch of lines at once: index every
- * separator, and read every piece between them as a number. No branch here depends on what a piece
+ * separator, and read the pieces between them as numbers. No branch here depends on what a piece
  * is, which could not be foreseen. */
+#include "parse/pairs.h"
 
 /* What these make of a stretch stays in the L1 cache. */
-enum { STRETCH_MAX_LINES = 64, STRETCH_MAX_NBYTES = 2048 };
 
+enum { STRETCH_MAX_LINES = 64, STRETCH_MAX_NBYTES = 3072, MAX_TOKEN_PIECES = 3 };
+
+/* A format's tokens all have the same count of pieces, which may be one. The text between the
+ * tokens of two lines passes for one more. */
 struct stretch {
-    size_t nlines;
-    uint32_t firsts[STRETCH_MAX_LINES + 1]; /* where each line's separators start */
-    uint32_t *separators;                   /* with one before each line and one at its end */
-    struct number *numbers;                 /* of the piece after each separator */
+    size_t nlines, ntokens;
+    uint32_t firsts[STRETCH_MAX_LINES + 1];                     /* each line's first token */
+    uint32_t leading[STRETCH_MAX_LINES][PAIRS_MAX_LEADING + 1]; /* separators before that */
+    uint32_t *separators;                                       /* one before each piece */
+    uint64_t *ids;                                              /* by token, as the next two */
+    uint32_t *reals, *names;                                    /* names become columns */
+    uint32_t *hopefuls; /* tokens with a piece to be read on its own */
 };
 
-/* What divides pieces, beside blanks and control bytes; 0 stands for nothing. */
-struct separators {
-    char inner, other;
-    bool are_likely_sparse;
+/* A piece as read before its column is known; see piece.h. */
+struct number {
+    uint64_t id;
+    uint32_t real;
 };
 
-ISA_FUNCTION bool index_line(struct parser *parser, struct span line, struct separators bytes)
+ISA_FUNCTION size_t pieces_in_token(enum fast_kind kind)
 {
-    uint32_t *first =
-        buffer_reserve(&parser->positions, (line.nbytes + 2 + POSITIONS_SLACK) * sizeof *first);
-    if (!first)
-        return false;
-    uint32_t start = (uint32_t)(line.at - parser->text.at), *out = first;
-    *out++ = start - 1;
-    for (size_t at = 0; at < line.nbytes; at += 64) {
-        uint64_t bits = match_blanks(line.at + at);
-        if (bytes.inner)
-            bits |= match_byte(line.at + at, bytes.inner);
-        if (bytes.other)
-            bits |= match_byte(line.at + at, bytes.other);
-        bits &= first_bits(line.nbytes - at);
-        out = bytes.are_likely_sparse ? list_sparse_bits(out, bits, start + (uint32_t)at)
-                                      : list_bits(out, bits, start + (uint32_t)at);
-    }
-    *out++ = start + (uint32_t)line.nbytes;
-    parser->positions.nbytes += (size_t)(out - first) * sizeof *out;
-    return true;
+    if (kind == FAST_MULTISLOT || kind == FAST_CTR_CSV || kind == FAST_VW)
+        return 1;
+    return kind == FAST_LIBFFM ? 3 : 2;
 }
 
-ISA_FUNCTION void read_long_id(struct span text, struct number *number)
+ISA_FUNCTION uint32_t offset_of(const struct parser *parser, const char *at)
 {
-    uint64_t whole = NOT_READ;
-    number->as[AS_ID] = read_digits(text, &whole) && whole != KEY_ABSENT ? whole : NOT_READ;
+    return (uint32_t)(at - parser->text.at);
 }
 
-ISA_FUNCTION void read_long_number(struct span text, struct number *number)
+ISA_FUNCTION struct span piece_after(const struct parser *parser, const uint32_t *separator)
 {
-    uint64_t digits, is_negative = text.at[0] == '-';
+    uint32_t start = separator[0] + 1;
+    return span_at(parser->text.at + start, separator[1] - start);
+}
+
+/* Where tokens end in 64 bytes, of which `blanks` matter. A tab may stand for a space. */
+ISA_FUNCTION uint64_t match_divider(const char *at, char divider, uint64_t blanks)
+{
+    uint64_t bits = match_byte(at, divider);
+    return UNLIKELY(blanks & ~bits) && divider == ' ' ? bits | match_byte(at, '\t') : bits;
+}
+
+ISA_FUNCTION uint32_t *reserve_separators(struct parser *parser, struct span line)
+{
+    return buffer_reserve(&parser->positions,
+                          (line.nbytes + 1 + MAX_TOKEN_PIECES + POSITIONS_SLACK) *
+                              sizeof(uint32_t));
+}
+
+ISA_FUNCTION void keep_separators(struct parser *parser, const uint32_t *end)
+{
+    parser->positions.nbytes = (size_t)((const char *)end - parser->positions.bytes);
+}
+
+ISA_FUNCTION uint64_t read_long_id(struct span text)
+{
+    uint64_t whole = NO_ID;
+    return read_digits(text, &whole) && whole != KEY_ABSENT ? whole : NO_ID;
+}
+
+ISA_FUNCTION struct number read_number(struct span text)
+{
+    uint64_t digits, is_negative = text.nbytes && text.at[0] == '-';
     size_t nplaces;
     float value;
     if (UNLIKELY(!read_fraction(span_after(text, is_negative), &digits, &nplaces)))
-        return;
+        return (struct number){NO_ID, NO_WORD};
     uint64_t is_id =
         !(is_negative | nplaces) & (span_end(text)[-1] != '.') & (digits != KEY_ABSENT);
     uint64_t is_float =
         number_narrow((double)(int64_t)digits / number_powers_of_ten[nplaces], &value) &
         (digits <= INT64_MAX);
-    number->as[AS_ID] = digits | (is_id - 1);
-    number->as[AS_FLOAT] = bits_of_float32(value) | is_negative << 31 | (is_float - 1);
+    return (struct number){digits | (is_id - 1),
+                           (uint32_t)(bits_of_float32(value) | is_negative << 31 | (is_float - 1))};
 }
 
-/* Short pieces are read many at a time, and the others are listed, to be read one by one. */
-ISA_FUNCTION bool read_pieces(struct parser *parser, struct stretch *stretch, bool has_fractions)
+/* Lays out the stretch's arrays behind its separators. */
+ISA_FUNCTION bool place_readings(struct parser *parser, struct stretch *stretch, size_t stride)
 {
-    size_t count = BUFFER_COUNT(&parser->positions, uint32_t), padded = ROUND_UP(count, 64);
-    size_t index_nbytes = ROUND_UP((count + 64 + 1) * sizeof(uint32_t), 64);
-    if (!buffer_reserve(&parser->positions,
-                        2 * index_nbytes + (padded + 8) * sizeof(struct number)))
+    size_t count = stretch->ntokens * stride, npadding = (2 * PIECES_AT_ONCE + 1) * stride;
+    size_t room = ROUND_UP(stretch->ntokens + POSITIONS_SLACK, 16);
+    char *end = buffer_reserve(&parser->positions, (npadding + 5 * room) * sizeof(uint32_t) + 64);
+    if (!end)
         return false;
-    const char *text = parser->text.at;
     uint32_t *at = stretch->separators = BUFFER_ITEMS(&parser->positions, uint32_t);
-    char *room = parser->positions.bytes + index_nbytes;
-    uint32_t *longs = (void *)room, *longs_end = longs;
-    room += index_nbytes;
-    struct number *numbers = stretch->numbers = (void *)(room + -(uintptr_t)room % 64);
-    for (size_t i = 0; i < PIECES_AT_ONCE; i++)
-        at[count + i] = at[count - 1];
-    for (size_t first = 0; first < count; first += 64) {
-        uint64_t bits = read_short_pieces(text, at + first, MIN(count - first, 64), has_fractions,
-                                          numbers + first);
-        longs_end = list_bits(longs_end, bits, (uint32_t)first);
-    }
-    for (; longs < longs_end; longs++) {
-        uint32_t i = *longs, start = at[i] + 1;
-        struct span piece = span_at(text + start, at[i + 1] - start);
-        if (has_fractions)
-            read_long_number(piece, &numbers[i]);
-        else
-            read_long_id(piece, &numbers[i]);
-    }
+    for (size_t i = 0, last = at[count - 1]; i < npadding; i++)
+        at[count + i] = (uint32_t)last;
+    end += npadding * sizeof *at;
+    stretch->ids = (void *)(end + -(uintptr_t)end % 64);
+    stretch->reals = (void *)(stretch->ids + room);
+    stretch->names = stretch->reals + room;
+    stretch->hopefuls = stretch->names + room;
     return true;
+}
+
+/* Reads piece `nth` of each token. The usual ones go many at a time, and the others are listed, to
+ * be read one by one. */
+ISA_FUNCTION void read_pieces(const struct parser *parser, const struct stretch *stretch,
+                              size_t stride, size_t nth, unsigned ways)
+{
+    const uint32_t *at = stretch->separators + nth;
+    uint32_t *words = ways == AS_NAME ? stretch->names : stretch->reals;
+    uint32_t *hopeful = stretch->hopefuls, *end = hopeful;
+    uint64_t *ids = stretch->ids;
+    for (size_t first = 0, count = stretch->ntokens; first < count; first += 64) {
+        struct pieces pieces = {parser->text.at, at + first * stride, stride, ids + first,
+                                words + first};
+        uint64_t bits = read_usual_pieces(pieces, MIN(count - first, 64), ways);
+        if ((ways & AS_FLOAT) || bits)
+            end = list_bits(end, bits, (uint32_t)first);
+    }
+    for (; hopeful < end; hopeful++) {
+        size_t token = *hopeful;
+        struct span piece = piece_after(parser, at + token * stride);
+        if (!(ways & AS_FLOAT)) {
+            ids[token] = read_long_id(piece);
+            continue;
+        }
+        struct number number = read_number(piece);
+        words[token] = number.real;
+        if (ways & AS_ID)
+            ids[token] = number.id;
+    }
 }

@@ -15,42 +15,44 @@ struct vw_space {
 ISA_FUNCTION bool walk_vw_head(struct walk *walk, const struct fixed_field *fields)
 {
     struct span tag = span_at(NULL, 0);
-    for (size_t nwords = 0;; advance(walk, 1)) {
-        struct span word = piece_at(walk, 0);
-        char next = byte_after(walk, 0);
-        if (walk->at + 1 == walk->end || (next != '|' && !is_blank(next)) ||
+    for (size_t nwords = 0;; walk->piece++) {
+        struct span word = next_piece(walk);
+        char next = byte_after(walk);
+        if (walk->piece + 1 == walk->end || (next != '|' && !is_blank(next)) ||
             (tag.at && word.nbytes))
             return false;
         if (word.nbytes && (next == '|' || word.at[0] == '\''))
             tag = span_after(word, word.at[0] == '\'');
         else if (word.nbytes && (nwords == VW_MAX_LABEL_WORDS ||
-                                 !put_piece(walk, column_of(walk, &fields[nwords++]), 0)))
+                                 !put_next_piece(walk, column_of(&walk->place, &fields[nwords++]))))
             return false;
         if (next == '|')
             break;
     }
-    advance(walk, 1);
-    uint32_t column = tag.nbytes ? column_of(walk, &fields[VW_MAX_LABEL_WORDS]) : NO_COLUMN;
-    return column >= REFUSED_FIELD ? column == NO_COLUMN : put_text(walk->parser, column, tag);
+    walk->piece++;
+    uint32_t column = tag.nbytes ? column_of(&walk->place, &fields[VW_MAX_LABEL_WORDS]) : NO_COLUMN;
+    return column >= REFUSED_FIELD ? column == NO_COLUMN
+                                   : put_text(walk->place.parser, column, tag);
 }
 
 /* Passes a name and, if a colon follows, its number. */
 ISA_FUNCTION bool pass_vw_name(struct walk *walk, float *value)
 {
-    bool has_value = byte_after(walk, 0) == ':';
-    uint64_t bits = has_value ? walk->number[1].as[AS_FLOAT] : bits_of_float32(1);
-    if (UNLIKELY(bits == NOT_READ) && !read_any_float(piece_at(walk, 1), &bits))
+    bool has_value = byte_after(walk) == ':';
+    uint64_t bits = has_value ? walk->reals[walk->piece + 1] : bits_of_float32(1);
+    if (UNLIKELY(bits == NO_WORD) &&
+        !read_any_float(piece_after(walk->place.parser, walk->separators + walk->piece + 1), &bits))
         return false;
     memcpy(value, &bits, sizeof *value);
-    advance(walk, 1 + has_value);
+    walk->piece += 1 + (size_t)has_value;
     return true;
 }
 
 ISA_FUNCTION uint32_t hash_vw_piece(const struct walk *walk, uint32_t seed)
 {
-    struct span name = piece_at(walk, 0);
-    uint64_t whole = walk->number->as[AS_ID];
-    return whole != NOT_READ      ? (uint32_t)whole + seed
+    struct span name = next_piece(walk);
+    uint64_t whole = walk->ids[walk->piece];
+    return whole != NO_ID         ? (uint32_t)whole + seed
            : is_digit(name.at[0]) ? hash_vw(name, seed)
                                   : murmur3_of_padded(name, seed);
 }
@@ -58,29 +60,30 @@ ISA_FUNCTION uint32_t hash_vw_piece(const struct walk *walk, uint32_t seed)
 ISA_FUNCTION bool walk_vw_feature(struct walk *walk, const struct plan *plan,
                                   struct vw_space *space)
 {
-    struct span name = piece_at(walk, 0);
+    struct span name = next_piece(walk);
     if (UNLIKELY(!name.nbytes)) {
-        advance(walk, 1);
+        walk->piece++;
         return true;
     }
     uint32_t id = hash_vw_piece(walk, space->hash);
     float weight;
-    if (byte_after(walk, 0) != ':') {
+    if (byte_after(walk) != ':') {
         weight = space->scale;
-        advance(walk, 1);
+        walk->piece++;
     } else if (!pass_vw_name(walk, &weight) || !isfinite(weight *= space->scale)) {
         return false;
     }
     if (weight == 0)
         return true;
     if (!space->is_found)
-        space->column = column_named(walk->parser, plan, space->name);
+        space->column = column_named(walk->place.parser, plan, space->name);
     space->is_found = true;
-    if (LIKELY(append_weighted(walk, space->column, id, bits_of_float32(weight))))
+    if (LIKELY(append_weighted(&walk->place, space->column, id, (uint32_t)bits_of_float32(weight))))
         return true;
     struct cell cell = {.text = name, .typed = name};
     vw_set_feature(&cell, id, weight);
-    return space->column != REFUSED_FIELD && row_put(walk->parser, space->column, walk->row, &cell);
+    return space->column != REFUSED_FIELD &&
+           row_put(walk->place.parser, space->column, walk->place.row, &cell);
 }
 
 ISA_FUNCTION bool walk_vw(struct walk *walk, const struct plan *plan,
@@ -89,17 +92,17 @@ ISA_FUNCTION bool walk_vw(struct walk *walk, const struct plan *plan,
     if (!walk_vw_head(walk, fields))
         return false;
     do {
-        struct span name = piece_at(walk, 0);
+        struct span name = next_piece(walk);
         struct vw_space space = {.name = vw_column_name(name), .scale = 1};
         if (name.nbytes)
             space.hash = hash_vw_piece(walk, 0);
         else
-            advance(walk, 1);
+            walk->piece++;
         if (name.nbytes && !pass_vw_name(walk, &space.scale))
             return false;
-        while (walk->at < walk->end && is_blank(walk->text[*walk->at]))
+        while (walk->piece < walk->end && is_blank(byte_before(walk)))
             if (!walk_vw_feature(walk, plan, &space))
                 return false;
-    } while (walk->at < walk->end && walk->text[*walk->at] == '|');
-    return walk->at == walk->end;
+    } while (walk->piece < walk->end && byte_before(walk) == '|');
+    return walk->piece == walk->end;
 }

@@ -121,8 +121,10 @@ enum ctr_status format_detect(const struct probe *probe, struct dialect *dialect
     TRY(format_find(probe->choice.name, &format, error));
     if (!format && !probe->nlines && !probe->is_binary)
         format = &slot_format; /* with no row, any format that takes all names will do */
+    struct probe asked = *probe;
+    asked.pairs = &(struct pairs_verdict){0};
     if (!format)
-        TRY(recognise(probe, &format, error));
+        TRY(recognise(&asked, &format, error));
     if (format->is_binary != probe->is_binary && (probe->nlines || probe->is_binary)) {
         error_set(error, CTR_BAD_DATA, 0, "this is %s, and not %s",
                   probe->is_binary ? "Arrow" : "text", format->name);

@@ -8,6 +8,11 @@
 struct header_book;
 struct parser;
 
+struct pairs_verdict {
+    bool is_given;
+    unsigned formats;
+};
+
 /* The start of the input, for detection. All its text is followed by 8 readable bytes. */
 struct probe {
     struct span first_text;   /* of the first file that has any */
@@ -17,6 +22,7 @@ struct probe {
     struct format_choice choice;
     bool has_no_label;
     const struct name_table *schema_names; /* the fields that a schema file names; may be empty */
+    struct pairs_verdict *pairs;           /* set by format_detect: three formats share it */
 };
 
 /* Which vector parser reads a format; the rest is split by the format's own code. */

@@ -64,6 +64,7 @@ void fragment_shed_memory(struct fragment *fragment, struct shed_memory *shed)
 {
     move_buffer(&fragment->scalars, &shed->scalars);
     move_buffer(&fragment->lists, &shed->lists);
+    move_buffer(&fragment->long_lists, &shed->long_lists);
     move_buffer(&fragment->absences, &shed->absences);
     move_buffer(&fragment->row_offsets, &shed->row_offsets);
 }
@@ -72,6 +73,7 @@ void fragment_borrow_memory(struct fragment *fragment, struct shed_memory *shed)
 {
     move_buffer(&shed->scalars, &fragment->scalars);
     move_buffer(&shed->lists, &fragment->lists);
+    move_buffer(&shed->long_lists, &fragment->long_lists);
     move_buffer(&shed->absences, &fragment->absences);
     move_buffer(&shed->row_offsets, &fragment->row_offsets);
 }
@@ -80,6 +82,7 @@ void shed_memory_free(struct shed_memory *shed)
 {
     buffer_free(&shed->scalars);
     buffer_free(&shed->lists);
+    buffer_free(&shed->long_lists);
     buffer_free(&shed->absences);
     buffer_free(&shed->row_offsets);
     buffer_free(&shed->scratch);
@@ -100,6 +103,7 @@ void fragment_clear(struct fragment *fragment)
     buffer_clear(&fragment->words);
     buffer_clear(&fragment->scalars);
     buffer_clear(&fragment->lists);
+    buffer_clear(&fragment->long_lists);
     buffer_clear(&fragment->absences);
     arena_free(&fragment->derived);
 }
@@ -112,6 +116,7 @@ void fragment_free(struct fragment *fragment)
     buffer_free(&fragment->words);
     buffer_free(&fragment->scalars);
     buffer_free(&fragment->lists);
+    buffer_free(&fragment->long_lists);
     buffer_free(&fragment->absences);
     buffer_free(&fragment->row_offsets);
     buffer_free(&fragment->gathered);

@@ -54,7 +54,7 @@ struct fragment {
     struct buffer notes;       /* of struct note, in no order */
     struct buffer field_notes; /* of struct field_note */
     struct buffer words;
-    struct buffer scalars, lists, absences;
+    struct buffer scalars, lists, long_lists, absences;
     struct arena derived; /* columns that transforms made anew */
 
     struct buffer row_offsets; /* of uint64_t, in the block; if the setup locates rows */
@@ -102,7 +102,7 @@ void fragment_explain(const struct fragment *fragment, const struct fault *fault
 
 /* What a fragment was parsed into, and no longer needs. A thread keeps one for its next block. */
 struct shed_memory {
-    struct buffer scalars, lists, absences, row_offsets;
+    struct buffer scalars, lists, long_lists, absences, row_offsets;
     struct buffer scratch; /* the thread's own */
 };
 

@@ -1,8 +1,8 @@
 /* Hashing cells many at a time. */
 #include "parse/hashed.h"
 
+#include "base/swar.h"
 #include "base/text.h"
-#include "parse/swar.h"
 #include "schema/key.h"
 
 enum { MAX_CELLS = 32, PIECE_NBYTES = 16, MAX_JOINED_NBYTES = 128 };

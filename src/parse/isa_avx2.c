@@ -6,7 +6,7 @@
 #include <immintrin.h>
 
 #include "base/cpu.h"
-#include "parse/swar.h"
+#include "base/swar.h"
 
 #define ISA_TARGET __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #define ISA_FUNCTION ISA_TARGET static ALWAYS_INLINE

@@ -1,6 +1,6 @@
 /* The layer under fast.inc in portable C, for every CPU. */
+#include "base/swar.h"
 #include "parse/isa.h"
-#include "parse/swar.h"
 
 #define ISA_FUNCTION static ALWAYS_INLINE
 #define ISA_ENTRY static

@@ -1,5 +1,5 @@
 /* The part of a layer that works in ordinary registers. */
-#include "parse/swar.h"
+#include "base/swar.h"
 
 ISA_FUNCTION uint32_t *list_bits(uint32_t *out, uint64_t bits, uint32_t base)
 {

@@ -9,7 +9,7 @@ struct list list_of(const struct plan_column *column)
                         .is_of_floats = column->shortcut == SHORTCUT_FLOAT_LIST};
     uint64_t id_bound = column->max_positive + (column->max_positive < UINT64_MAX);
     if (column->shortcut == SHORTCUT_ID_LIST || column->shortcut == SHORTCUT_FLOAT_LIST)
-        list.bound = list.is_of_floats ? UINT64_MAX : id_bound;
+        list.bound = list.is_of_floats ? UINT32_MAX : id_bound;
     if (column->shortcut == SHORTCUT_WEIGHTED_IDS)
         list.weighted_bound = id_bound;
     return list;
@@ -28,7 +28,7 @@ static size_t values_nbytes(const struct plan_column *column, size_t capacity)
 
 static size_t weights_nbytes(const struct plan_column *column, size_t capacity)
 {
-    return column->is_weighted ? capacity * sizeof(uint32_t) : 0;
+    return column->is_weighted ? (capacity + 1) * sizeof(uint32_t) : 0;
 }
 
 /* An odd count of cache lines, so that lists of one size do not compete for a few of its sets. */
@@ -89,6 +89,18 @@ bool list_has_values(const struct list *list, uint32_t nrows)
         if (list->lengths[row] && !(list->lengths[row] & LENGTH_IS_FILL))
             return true;
     return false;
+}
+
+bool list_has_one_value_a_row(const struct list *list, uint32_t nrows)
+{
+    if (list->count != nrows)
+        return false;
+    /* Odd lengths that add up to the rows are all 1. */
+    uint64_t odd = (uint64_t)1 << 32 | 1;
+#pragma GCC unroll 4
+    for (size_t row = 0; row + 1 < nrows; row += 2)
+        odd &= load_u64((const char *)&list->lengths[row]);
+    return odd == ((uint64_t)1 << 32 | 1) && nrows && list->lengths[nrows - 1] & 1;
 }
 
 void list_write_offsets(const struct list *list, uint32_t nrows, int32_t *offsets)

@@ -1,4 +1,4 @@
-/* A list column while its block is parsed. The thread keeps all lists in memory of its own, which
+/* A list column while its block is parsed. The thread keeps short lists in memory of its own, which
  * is then in its cache, and on few pages however many slots a row writes to. A list's room is a
  * little more than it needed in the last block, so it rarely has to move. */
 #ifndef PARSE_LIST_H
@@ -20,6 +20,7 @@ struct list {
      * first bound is 0 unless the column is a plain list, and the second unless it is weighted. */
     uint32_t is_of_floats;
     uint64_t bound, weighted_bound;
+    uint64_t unused; /* at 64 bytes, a shift finds a list and one cache line holds it */
 };
 
 /* An empty list with no room. A scalar column has one too, which takes nothing. */
@@ -37,7 +38,7 @@ bool list_grow(struct list *list, const struct plan_column *column, size_t more,
                struct arena *arena);
 
 /* It must have room. A value of 4 bytes is stored as 8 too, which needs no branch. */
-static ALWAYS_INLINE void list_append(struct list *list, uint32_t row, uint64_t bits)
+static ALWAYS_INLINE void list_append(struct list *list, size_t row, uint64_t bits)
 {
     size_t count = list->count;
     char *at = list->values + count * list->value_nbytes;
@@ -60,6 +61,7 @@ void list_roll_back(struct list *list, uint32_t first_row, uint32_t last_row);
 /* Whether any row has values other than fills. */
 bool list_has_values(const struct list *list, uint32_t nrows);
 
+bool list_has_one_value_a_row(const struct list *list, uint32_t nrows);
 void list_write_offsets(const struct list *list, uint32_t nrows, int32_t *offsets);
 
 #endif

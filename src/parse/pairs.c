@@ -167,7 +167,7 @@ static unsigned decide(const struct evidence *evidence)
                                 : by_size_of_ids(evidence, PAIRS_CTR_SVM | PAIRS_SLOT);
 }
 
-unsigned pairs_judge(const struct probe *probe)
+static unsigned judge(const struct probe *probe)
 {
     struct evidence evidence = {0};
     char delimiter = is_blank(probe->choice.delimiter) ? '\0' : probe->choice.delimiter;
@@ -175,6 +175,13 @@ unsigned pairs_judge(const struct probe *probe)
         return 0;
     unsigned formats = decide(&evidence);
     return delimiter && formats == PAIRS_LIBSVM ? PAIRS_SLOT | PAIRS_CTR_SVM : formats;
+}
+
+unsigned pairs_judge(const struct probe *probe)
+{
+    if (!probe->pairs->is_given)
+        *probe->pairs = (struct pairs_verdict){true, judge(probe)};
+    return probe->pairs->formats;
 }
 
 enum ctr_status pairs_refuse_other_delimiter(const struct probe *probe, struct ctr_error *error)

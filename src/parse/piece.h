@@ -1,28 +1,41 @@
-/* A piece is the text between two separators. The layer under fast_pieces.inc is two functions:
+/* A piece is the text between two separators. The layer under fast_pieces.inc is three functions:
  *
+ *   list_spaced_bits(out, bits, base)  as list_bits, but with junk if two neighbours are set
  *   list_sparse_bits(out, bits, base)  as list_bits, and quickest where few are set
- *   read_short_pieces(text, at, count, has_fractions, out)
+ *   read_usual_pieces(pieces, count, ways)
  *
- * The latter reads up to 64 pieces, between the separators whose offsets are `at`. It should read
- * those of up to 8 digits, with a point among them if `has_fractions`, and returns a bit for each
- * other piece that may yet be a number. It may round `count` up to PIECES_AT_ONCE. Two offsets may
- * be equal. */
+ * The latter reads up to 64 pieces in those `ways`, and returns a bit for each piece that it did
+ * not read and that may yet be a number. It should read those of up to 8 bytes, and may round
+ * `count` up to PIECES_AT_ONCE. Two offsets may be equal. */
 #ifndef PARSE_PIECE_H
 #define PARSE_PIECE_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #include "schema/key_absent.h"
 
-#define NOT_READ UINT64_MAX
+/* Any reading may be missing, even of a valid piece. */
+#define NO_ID UINT64_MAX
+#define NO_WORD UINT32_MAX
 
 enum { PIECES_AT_ONCE = 8, MAX_NUMBER_NBYTES = 21 };
-enum { AS_ID, AS_FLOAT };
 
-/* A piece read both ways, before its column is known: as digits alone, never KEY_ABSENT, and as the
- * bits of a finite float32. Either may be NOT_READ, even if it is valid. */
-struct number {
-    uint64_t as[2];
+/* One of these, or the first two at once. */
+enum piece_way {
+    AS_ID = 1,      /* digits alone, and never KEY_ABSENT */
+    AS_FLOAT = 2,   /* the bits of a finite float32 */
+    AS_LONG_ID = 4, /* as an id, where most have over 8 digits */
+    AS_NAME = 8,    /* up to 8 digits, with no zero before the others */
+};
+
+/* Piece n lies between the offsets at[n * stride] and at[n * stride + 1]. */
+struct pieces {
+    const char *text;
+    const uint32_t *at;
+    size_t stride;
+    uint64_t *ids;
+    uint32_t *words; /* floats or names */
 };
 
 #endif

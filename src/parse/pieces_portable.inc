@@ -1,29 +1,35 @@
 /* The layer under fast_pieces.inc in plain C. */
 #include "parse/piece.h"
 
+ISA_FUNCTION uint32_t *list_spaced_bits(uint32_t *out, uint64_t bits, uint32_t base)
+{
+    return list_bits(out, bits, base);
+}
+
 ISA_FUNCTION uint32_t *list_sparse_bits(uint32_t *out, uint64_t bits, uint32_t base)
 {
     return list_bits(out, bits, base);
 }
 
-ISA_FUNCTION uint64_t read_short_pieces(const char *text, const uint32_t *at, size_t count,
-                                        bool has_fractions, struct number *out)
+ISA_FUNCTION uint64_t read_usual_pieces(struct pieces pieces, size_t count, unsigned ways)
 {
     uint64_t hopeful = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t start = at[i] + 1;
-        struct span piece = span_at(text + start, (uint32_t)(at[i + 1] - start));
-        uint64_t whole;
-        out[i] = (struct number){{NOT_READ, NOT_READ}};
-        if (piece.nbytes - 1 >= MAX_NUMBER_NBYTES || piece.at[0] > '9')
-            continue;
-        if (!read_digits(piece, &whole) || whole == KEY_ABSENT) {
-            hopeful |= (uint64_t)has_fractions << i;
-            continue;
+    for (size_t i = 0; i < count; i++, pieces.at += pieces.stride) {
+        uint32_t start = pieces.at[0] + 1;
+        struct span piece = span_at(pieces.text + start, (uint32_t)(pieces.at[1] - start));
+        uint64_t whole = NO_ID;
+        bool may_be_number = piece.nbytes - 1 < MAX_NUMBER_NBYTES && piece.at[0] <= '9';
+        bool is_whole = may_be_number && read_digits(piece, &whole) && whole != KEY_ABSENT;
+        bool is_short = is_whole && piece.nbytes <= 8;
+        if (ways & (AS_ID | AS_LONG_ID))
+            pieces.ids[i] = is_whole ? whole : NO_ID;
+        if (ways & AS_FLOAT) {
+            pieces.words[i] = is_short ? (uint32_t)bits_of_float32((float)(int32_t)whole) : NO_WORD;
+            hopeful |= (uint64_t)(may_be_number && !is_whole) << i;
         }
-        out[i].as[AS_ID] = whole;
-        if (piece.nbytes <= 8)
-            out[i].as[AS_FLOAT] = bits_of_float32((float)(int32_t)whole);
+        if (ways == AS_NAME)
+            pieces.words[i] =
+                is_short && (piece.at[0] != '0' || piece.nbytes == 1) ? (uint32_t)whole : NO_WORD;
     }
     return hopeful;
 }

@@ -299,20 +299,21 @@ static enum ctr_status add_columns(struct compiler *compiler, struct ctr_error *
     return CTR_OK;
 }
 
-static bool read_field_number(const struct plan *plan, size_t field, uint64_t *number)
+static bool read_field_number(const struct plan *plan, size_t field, uint32_t *number)
 {
     struct span name = name_table_at(&plan->fields, field);
     struct whole whole = {0};
-    bool is_read = is_digit(name.at[0]) && number_read_whole(name, &whole) == NUMBER_OK;
-    *number = whole.magnitude;
-    return is_read && *number < INT64_MAX;
+    bool is_read = is_digit(name.at[0]) && (name.at[0] != '0' || name.nbytes == 1) &&
+                   number_read_whole(name, &whole) == NUMBER_OK;
+    *number = (uint32_t)whole.magnitude;
+    return is_read && whole.magnitude < INT32_MAX;
 }
 
 static enum ctr_status number_fields(struct plan *plan, struct ctr_error *error)
 {
     enum { MAX_NUMBERED = 1 << 16 };
     size_t nfields = name_table_count(&plan->fields);
-    uint64_t first = UINT64_MAX, number;
+    uint32_t first = INT32_MAX, number;
     for (size_t i = 0; i < nfields; i++)
         if (read_field_number(plan, i, &number))
             first = MIN(first, number);
@@ -323,10 +324,11 @@ static enum ctr_status number_fields(struct plan *plan, struct ctr_error *error)
     plan->numbered = arena_zeroed(&plan->arena, plan->nnumbered, sizeof *plan->numbered);
     if (!plan->numbered)
         return FAIL_NO_MEMORY(error);
+    for (size_t i = 0; i < plan->nnumbered; i++)
+        plan->numbered[i] = NOT_NUMBERED;
     for (size_t i = 0; i < nfields; i++)
         if (read_field_number(plan, i, &number) && number - first < MAX_NUMBERED)
-            plan->numbered[number - first] = (struct numbered_field){
-                (uint32_t)name_table_at(&plan->fields, i).nbytes, plan->first_use[i]};
+            plan->numbered[number - first] = plan->first_use[i];
     return CTR_OK;
 }
 

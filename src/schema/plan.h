@@ -64,11 +64,8 @@ struct plan_column {
     bool is_weighted; /* the next column holds its weights */
 };
 
-/* A field whose name is digits alone, which their value and their count identify. */
-struct numbered_field {
-    uint32_t nbytes; /* 0 where there is no field */
-    uint32_t first_use;
-};
+/* In `numbered`, where there is no field. */
+#define NOT_NUMBERED (NO_COLUMN - 1)
 
 struct plan {
     const struct schema *schema;
@@ -77,9 +74,9 @@ struct plan {
     size_t ncolumns;
 
     struct name_table fields;
-    uint32_t *first_use;             /* for each field, a column or NO_COLUMN if it is left out */
-    struct numbered_field *numbered; /* a short cut to some fields, by value from `first_number` */
-    uint64_t first_number, nnumbered;
+    uint32_t *first_use; /* for each field, a column or NO_COLUMN if it is left out */
+    uint32_t *numbered;  /* the same for some whose name is a plain number, from `first_number` */
+    uint32_t first_number, nnumbered;
     uint32_t weight_column; /* the row weight; or NO_COLUMN */
     bool leaves_out_strangers;
     uint32_t *closed; /* the columns that need a look at the end of each row */

@@ -13,7 +13,7 @@ enum { NCELLS = 1024, STRIDE = 256, ZERO = 0, POSITIVE, NEGATIVE };
 #define SIGN_BIT (UINT64_C(1) << 63)
 
 /* Moves the cells, and widens them if need be, so that they reach `position` too. */
-static __attribute__((noinline)) bool make_room(struct grid_side *side, uint64_t position)
+static NEVER_INLINE bool make_room(struct grid_side *side, uint64_t position)
 {
     uint64_t *cells = memory_zeroed(NCELLS, sizeof *cells);
     uint64_t low = position >> side->shift, high = low;

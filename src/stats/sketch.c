@@ -254,8 +254,8 @@ static size_t add_to_table(struct sketch *sketch, const struct sightings *sighti
 }
 
 /* The value at `at` has just been counted as a stranger. True if it gets a place. */
-static __attribute__((noinline)) bool review(struct sketch *sketch, size_t index,
-                                             const struct sightings *sightings, size_t at)
+static NEVER_INLINE bool review(struct sketch *sketch, size_t index,
+                                const struct sightings *sightings, size_t at)
 {
     uint64_t bound = strangers_bound(sketch, index);
     bool enters = bound > entry_bound(sketch, index);

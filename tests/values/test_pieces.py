@@ -76,6 +76,61 @@ def test_what_is_nearly_a_number_is_judged_as_the_plain_path_judges_it(rules, li
     assert_as_the_plain_path([line.format(word) for word in ["1", *words]], rules)
 
 
+@pytest.mark.parametrize(
+    ("rules", "head", "token"),
+    [
+        ("@format slot\nlabel label\n7 ids\n77 floats\n", "label:1", "7:7"),
+        ("@format ctr-svm\nlabel label binary\n7 ids\n", "1", "7:7"),
+        ("@format libsvm\nlabel label\nfeatures ids weighted\n", "1", "7:7"),
+        ("@format libffm\nlabel label\n7 ids weighted\n", "1", "7:7:7"),
+    ],
+)
+def test_separators_of_every_pattern_across_the_end_of_a_vector(rules, head, token):
+    lines = [
+        " ".join([head, *[token] * (52 // len(token + " ")), token + "7" * shift + word, token])
+        for shift in range(0, 14, 3)
+        for word in words_over(" :7\t", 5)
+    ]
+    assert_as_the_plain_path(lines, rules)
+
+
+def test_long_ids_at_the_limit_of_64_bits():
+    ids = [10**n + step for n in range(20) for step in [-1, 0]]
+    ids += [1843 * 10**16 + 10**16 - 1, 1844 * 10**16, 2**63, 2**64 - 2, 2**64 - 1]
+    ids += [0xAB5E97C41D0F62B9]  # the parsers' own mark of an absent value
+    lines = ["1 " + " ".join(f"{id}:7" for id in ids[start:]) for start in range(9)]
+    assert_as_the_reference("ctr-svm", lines)
+    odd = [2**64, 1845 * 10**16, 10**20 - 1, 10**20, "0" * 21, "1" * 12 + "/" + "1" * 6]
+    rules = "@format ctr-svm\nlabel label binary\n7 ids type=uint64\n"
+    assert_as_the_plain_path([*lines, *(f"{line} {id}:7" for line in lines for id in odd)], rules)
+
+
+@pytest.mark.parametrize("batch_size", [255, 256, 1000])
+def test_lists_share_offsets_only_where_each_row_has_one_value(batch_size):
+    def line(row):
+        counts = [1, 1, 2 * (row % 2), 1, 3 * (row % 3 == 0), int(row != 1500), 1]
+        fields = [field for field, count in enumerate(counts) for _ in range(count)]
+        return " ".join(["1", *(f"{field}:{row}:0.5" for field in fields)])
+
+    assert_as_the_reference("libffm", map(line, range(3000)), "-b", batch_size, "--block-size", 600)
+
+
+@pytest.mark.parametrize("order", [[], ["--shuffle"], ["--sample", "0.5"]])
+def test_long_lists_keep_their_values_as_blocks_grow_and_shrink(order):
+    counts = [3000] * 6 + [9000] * 2 + [1] * 4 + [3000] * 4 + [0] * 2 + [5] * 2
+    lines = [
+        " ".join([str(row), *(f"{row + i}:{i}.5" for i in range(count))])
+        for row, count in enumerate(counts)
+    ]
+    write_log(lines)
+    table = ctrbatch("log", "-F", "libsvm", "--block-size", 2, "-j", 1, *order).table
+    assert table.num_rows >= (4 if "--sample" in order else len(counts))
+    for got in table.to_pylist():
+        row = int(got["label"])
+        assert got["features"] == [row + i for i in range(counts[row])]
+        assert got["features_weight"] == [i + 0.5 for i in range(counts[row])]
+
+
 def test_slots_whose_names_are_the_same_number_stay_apart():
     names = ["7", "07", "007", "0", "00", "8", "65535", "65536", "65543", "4294967303", "7a"]
     rng = random.Random(0)

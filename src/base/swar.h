@@ -1,6 +1,6 @@
 /* Eight bytes at a time in an ordinary register. */
-#ifndef PARSE_SWAR_H
-#define PARSE_SWAR_H
+#ifndef BASE_SWAR_H
+#define BASE_SWAR_H
 
 #include "base/compiler.h"
 #include "base/span.h"

@@ -1,0 +1,136 @@
+/* Lines of tokens that all have two pieces, or all three, with colons between. The index proves
+ * that pattern, so each piece is read only in the way that its place in the token calls for. */
+
+/* What is the same for every line. */
+struct grammar {
+    struct plan plan; /* a copy, which no store can change */
+    char divider;
+    size_t nleading;
+    struct fixed_field leading[VW_MAX_LABEL_WORDS + 1], features, query;
+};
+
+_Static_assert((int)PAIRS_MAX_LEADING <= (int)VW_MAX_LABEL_WORDS + 1,
+               "`leading` holds those of any format");
+
+/* Takes the bare tokens off the start of a line, and lists the separators around them. */
+ISA_FUNCTION bool index_leading(const struct parser *parser, const struct grammar *grammar,
+                                struct span *line, uint32_t *separators)
+{
+    const char *at = line->at - 1, *end = span_end(*line), divider = grammar->divider;
+    separators[0] = offset_of(parser, at);
+    for (size_t i = 1; i <= grammar->nleading; i++) {
+        if (at == end)
+            return false;
+        for (at++; at < end && *at != divider && !(divider == ' ' && *at == '\t'); at++)
+            if ((unsigned char)*at <= ' ' || *at == ':')
+                return false;
+        separators[i] = offset_of(parser, at);
+    }
+    *line = span_between(at + (at < end), end);
+    return at + 1 != end;
+}
+
+/* The separator that follows each of `some`: a subtraction borrows up to it. `is_owed` carries the
+ * search from one word into the next. */
+ISA_FUNCTION uint64_t find_followers(uint64_t all, uint64_t some, uint64_t *is_owed)
+{
+    uint64_t starts = 2 * some + *is_owed;
+    *is_owed = (all < starts) | some >> 63;
+    return all & ~(all - starts);
+}
+
+ISA_FUNCTION bool index_pairs(struct parser *parser, struct span line, char divider, size_t stride,
+                              bool is_sparse)
+{
+    uint32_t *first = reserve_separators(parser, line), *out = first;
+    uint32_t start = offset_of(parser, line.at);
+    uint64_t misplaced = 0, owes_first = 1, owes_second = 0;
+    if (!first)
+        return false;
+    *out = start - 1;
+    out += line.nbytes > 0;
+    for (size_t at = 0; at < line.nbytes; at += 64) {
+        uint64_t inside = first_bits(line.nbytes - at),
+                 blanks = match_blanks(line.at + at) & inside;
+        uint64_t ends = match_divider(line.at + at, divider, blanks) & inside;
+        uint64_t all = (match_byte(line.at + at, ':') & inside) | ends;
+        uint64_t colons = find_followers(all, ends, &owes_first);
+        if (stride == 3)
+            colons |= find_followers(all, colons, &owes_second);
+        misplaced |= (blanks & ~ends) | (all ^ ends ^ colons) | (all & 2 * all);
+        out = is_sparse ? list_sparse_bits(out, all, start + (uint32_t)at)
+                        : list_spaced_bits(out, all, start + (uint32_t)at);
+    }
+    if (misplaced || (size_t)(out - first) % stride)
+        return false;
+    for (size_t i = 0; i < stride; i++)
+        *out++ = start + (uint32_t)line.nbytes;
+    keep_separators(parser, out);
+    return true;
+}
+
+/* Each has 8 readable bytes from its start. False for those of over 16. */
+ISA_FUNCTION bool is_same_short_name(struct span a, struct span b)
+{
+    if (a.nbytes != b.nbytes || a.nbytes > 16)
+        return false;
+    if (a.nbytes >= 8)
+        return load_u64(a.at) == load_u64(b.at) &&
+               load_u64(span_end(a) - 8) == load_u64(span_end(b) - 8);
+    return !((load_u64(a.at) ^ load_u64(b.at)) & first_bits(8 * a.nbytes));
+}
+
+_Static_assert(NOT_NUMBERED == REFUSED_FIELD, "find_columns passes it on");
+
+/* Turns names into columns. A stranger's is left as REFUSED_FIELD, to be met in its own row. */
+ISA_ENTRY NEVER_INLINE void find_columns(const struct parser *parser, const struct stretch *stretch,
+                                         const uint32_t *at, size_t stride)
+{
+    const struct plan *plan = parser->builder.plan;
+    const uint32_t first = plan->first_number, nnumbered = plan->nnumbered,
+                   *numbered = plan->numbered;
+    uint32_t *names = stretch->names, column = REFUSED_FIELD;
+    struct span last = span_at(parser->text.at, 0); /* a slot's values mostly come together */
+    for (size_t line = 0; line < stretch->nlines; line++)
+        for (size_t i = stretch->firsts[line], end = stretch->firsts[line + 1] - 1; i < end; i++) {
+            uint32_t place = names[i] - first;
+            if (LIKELY(place < nnumbered)) {
+                names[i] = numbered[place];
+                continue;
+            }
+            struct span name = piece_after(parser, at + i * stride);
+            if (!is_same_short_name(name, last)) {
+                uint32_t field =
+                    name.nbytes ? name_table_find_padded(&plan->fields, name) : NO_NAME;
+                column = field == NO_NAME ? REFUSED_FIELD : plan->first_use[field];
+                last = name;
+            }
+            names[i] = column;
+        }
+}
+
+ISA_FUNCTION void read_names(const struct parser *parser, const struct stretch *stretch,
+                             size_t stride, size_t nth)
+{
+    read_pieces(parser, stretch, stride, nth, AS_NAME);
+    find_columns(parser, stretch, stretch->separators + nth, stride);
+}
+
+ISA_FUNCTION void read_pairs(const struct parser *parser, const struct stretch *stretch,
+                             enum fast_kind kind)
+{
+    if (kind == FAST_LIBFFM) {
+        read_names(parser, stretch, 3, 0);
+        read_pieces(parser, stretch, 3, 1, AS_ID);
+        read_pieces(parser, stretch, 3, 2, AS_FLOAT);
+    } else if (kind == FAST_LIBSVM) {
+        read_pieces(parser, stretch, 2, 0, AS_ID);
+        read_pieces(parser, stretch, 2, 1, AS_FLOAT);
+    } else if (kind == FAST_SLOT_FIRST) {
+        read_names(parser, stretch, 2, 0);
+        read_pieces(parser, stretch, 2, 1, AS_ID | AS_FLOAT);
+    } else {
+        read_pieces(parser, stretch, 2, 0, AS_LONG_ID);
+        read_names(parser, stretch, 2, 1);
+    }
+}
