@@ -69,7 +69,7 @@ static enum ctr_status fit_input(struct fit *fit, struct ctr_error *error)
     TRY(fitting_end(&fit->fitter, run->reader, error));
     fit->fitted.slice = run->settings->reader.slice;
     fit->fitted.nslices = run->settings->reader.nslices;
-    setup_print_schema(&run->reader->setup, false, &fit->rules);
+    setup_print_schema(&run->reader->setup, SCHEMA_TO_STORE, &fit->rules);
     TRY(buffer_check(&fit->rules, error));
     TRY(run_commit_rejects(run, error));
     TRY(folder_commit(&fit->folder, &fit->fitted, buffer_span(&fit->rules), error));

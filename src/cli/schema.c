@@ -24,7 +24,7 @@ static enum ctr_status print_schema(struct run *run, struct ctr_error *error)
     buffer_printf(&text, "# ");
     run_describe(run->reader, &text);
     buffer_append_byte(&text, '\n');
-    setup_print_schema(setup, true, &text);
+    setup_print_schema(setup, SCHEMA_TO_SHOW, &text);
     return files_write_text(output->path, output->force, &text, error);
 }
 

@@ -40,7 +40,7 @@ static enum ctr_status append_inputs(struct buffer *json, const struct file_list
 static void append_schema(struct buffer *json, const char *name, const struct setup *setup)
 {
     struct buffer text = {0};
-    setup_print_schema(setup, false, &text);
+    setup_print_schema(setup, SCHEMA_TO_COMPARE, &text);
     buffer_printf(json, ",\n  \"%s\": ", name);
     json_append_string(json, buffer_span(&text));
     json->failed |= text.failed;

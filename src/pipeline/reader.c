@@ -38,7 +38,7 @@ enum ctr_status reader_sample(struct ctr_reader *reader, struct ctr_error *error
     struct setup *setup = &reader->setup;
     struct selection selection;
     TRY(order_check(setup, error));
-    TRY(setup_sample(setup, true, error));
+    TRY(setup_sample(setup, reader->pool, true, error));
     TRY(selection_open(&selection, &setup->options, &setup->division, &setup->plan, error));
     setup_warn(&reader->setup);
     return CTR_OK;
@@ -86,7 +86,7 @@ enum ctr_status reader_scan(struct ctr_reader *reader, const struct scan_watcher
     if (starts_over)
         pass_end(&reader->pass);
     else
-        TRY(setup_sample(&reader->setup, false, error));
+        TRY(setup_sample(&reader->setup, reader->pool, false, error));
     TRY(header_book_rewind(&reader->setup.headers, error));
     reader->has_scanned_all = true;
     enum ctr_status status = scan_all(&reader->feeder, starts_over, watcher, &census, error);

@@ -3,7 +3,7 @@
 
 #include "input/block.h"
 #include "parse/csv.h"
-#include "parse/survey.h"
+#include "pipeline/survey_parts.h"
 
 enum { READ_NBYTES = 64 * 1024 };
 
@@ -121,10 +121,24 @@ static void take_first_record(struct sample *sample, bool has_ended)
     sample->nbytes += nbytes || !has_ended ? nbytes : text.nbytes;
 }
 
+/* Faults on small pages would cost more than reading a large sample does. */
+static enum ctr_status make_room(struct sample *sample, size_t nrows, struct ctr_error *error)
+{
+    size_t nbytes = MIN(sample->nbytes / MAX(sample->nlines, 1) * nrows, SAMPLE_MAX_NBYTES);
+    if (nbytes < 2 * MIB || sample->is_binary)
+        return CTR_OK;
+    char *room = buffer_reserve(&sample->text, nbytes + 2 * READ_NBYTES);
+    if (!room)
+        return FAIL_NO_MEMORY(error);
+    memory_expect_use(room, nbytes);
+    return CTR_OK;
+}
+
 enum ctr_status sample_read(struct sample *sample, size_t nrows, bool has_headers,
                             struct ctr_error *error)
 {
     size_t searched = 0;
+    TRY(make_room(sample, nrows, error));
     while (!sample->is_full &&
            sample->nlines < nrows + (has_headers ? CSV_MAX_TITLES + count_pieces(sample) : 0)) {
         bool has_ended = false;
@@ -191,7 +205,7 @@ static enum ctr_status survey_piece(const struct sample *sample, size_t index,
     }
     TRY(survey_begin(survey, book->dialect, header, error));
     struct place place = {file_index, (uint64_t)(text.at - whole.at)};
-    return survey_text(survey, text, place, SAMPLE_MAX_ROWS, error);
+    return survey_in_parts(survey, text, place, SAMPLE_MAX_ROWS, sample->pool, error);
 }
 
 enum ctr_status sample_survey(const struct sample *sample, struct header_book *book,

@@ -9,10 +9,11 @@
 enum { SAMPLE_MAX_ROWS = 10000 };
 #define SAMPLE_MAX_NBYTES (16 * MIB)
 
-/* Set the first two members and zero the rest. */
+/* Set the first three members and zero the rest. */
 struct sample {
     struct inputs *inputs;
     size_t max_line_nbytes;
+    struct ctr_pool *pool;
 
     struct buffer text;   /* of all files, with what was read beyond the sample at the end */
     struct buffer pieces; /* of struct sample_piece: one for each file that has any text */

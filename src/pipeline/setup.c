@@ -7,7 +7,6 @@
 #include "fit/index.h"
 #include "pipeline/sample.h"
 #include "schema/infer.h"
-#include "schema/print.h"
 
 enum {
     DEFAULT_BATCH_SIZE = 4096,
@@ -81,6 +80,16 @@ enum ctr_status setup_read_options(struct setup *setup, const struct ctr_reader_
     return request_read(&setup->request, own, error);
 }
 
+/* With many columns, each needs a run of values that is worth passing on without a copy. But the
+ * ids of a block's crosses have a limit. */
+static size_t largest_block_nbytes(const struct plan *plan)
+{
+    for (size_t i = 0; i < plan->ncolumns; i++)
+        if (plan->columns[i].nparts)
+            return MIB;
+    return CLAMP(plan->ncolumns * 4 * KIB, MIB, 4 * MIB);
+}
+
 /* A block and its columns should stay in the L2 cache, yet hold enough rows that the work for each
  * column is small beside the work for its values. */
 static void size_blocks(struct setup *setup)
@@ -94,7 +103,8 @@ static void size_blocks(struct setup *setup)
         max_lines = max_lines ? MIN(max_lines, affordable) : affordable;
     }
     setup->block_limits = (struct block_limits){
-        .target_nbytes = CLAMP(setup->line_nbytes * WANTED_ROWS, 256 * KIB, MIB),
+        .target_nbytes =
+            CLAMP(setup->line_nbytes * WANTED_ROWS, 256 * KIB, largest_block_nbytes(&setup->plan)),
         .max_lines = max_lines,
         .max_line_nbytes = format->is_binary ? 0 : setup->options.max_line_nbytes,
         .whole_records =
@@ -156,10 +166,10 @@ static struct format_choice choice_to_record(const struct setup *setup)
     return choice;
 }
 
-void setup_print_schema(const struct setup *setup, bool has_comments, struct buffer *out)
+void setup_print_schema(const struct setup *setup, enum schema_purpose purpose, struct buffer *out)
 {
     struct format_choice choice = choice_to_record(setup);
-    print_schema_file(&setup->schema, &choice, has_comments, out);
+    print_schema_file(&setup->schema, &choice, purpose, out);
 }
 
 enum ctr_status setup_fail_no_rows(const struct setup *setup, struct ctr_error *error)
@@ -271,11 +281,12 @@ static enum ctr_status settle_for_nothing(struct setup *setup, struct ctr_error 
     return status;
 }
 
-enum ctr_status setup_sample(struct setup *setup, bool wants_columns, struct ctr_error *error)
+enum ctr_status setup_sample(struct setup *setup, struct ctr_pool *pool, bool wants_columns,
+                             struct ctr_error *error)
 {
     const struct file_list *list = &setup->inputs.list;
-    struct sample sample = {.inputs = &setup->inputs,
-                            .max_line_nbytes = setup->options.max_line_nbytes};
+    struct sample sample = {
+        .inputs = &setup->inputs, .max_line_nbytes = setup->options.max_line_nbytes, .pool = pool};
     setup->allows_no_rows =
         list->nfiles == 1 && strcmp(list->files[0].path, "-") == 0 && are_columns_given(setup);
     enum ctr_status status = sample_in_rounds(setup, &sample, wants_columns, error);

@@ -9,6 +9,7 @@
 #include "parse/parser.h"
 #include "pipeline/inputs.h"
 #include "pipeline/request.h"
+#include "schema/print.h"
 
 struct setup {
     struct ctr_reader_options options; /* with the defaults filled in */
@@ -38,8 +39,8 @@ CTR_MUST_USE enum ctr_status setup_read_options(struct setup *setup,
                                                 struct ctr_error *error);
 
 /* Once the inputs are open: samples them for the dialect and, with `wants_columns`, the columns. */
-CTR_MUST_USE enum ctr_status setup_sample(struct setup *setup, bool wants_columns,
-                                          struct ctr_error *error);
+CTR_MUST_USE enum ctr_status setup_sample(struct setup *setup, struct ctr_pool *pool,
+                                          bool wants_columns, struct ctr_error *error);
 
 /* Fixes the columns anew from a census, which it takes over. */
 CTR_MUST_USE enum ctr_status setup_use_census(struct setup *setup, struct census *census,
@@ -49,7 +50,7 @@ CTR_MUST_USE enum ctr_status setup_use_census(struct setup *setup, struct census
 CTR_MUST_USE enum ctr_status setup_use_fit(struct setup *setup, struct ctr_error *error);
 
 /* Appends a schema file that gives the same columns. */
-void setup_print_schema(const struct setup *setup, bool has_comments, struct buffer *out);
+void setup_print_schema(const struct setup *setup, enum schema_purpose purpose, struct buffer *out);
 
 /* Warns of inferred columns that will convert, but probably not as the user means. */
 void setup_warn(const struct setup *setup);

@@ -134,8 +134,15 @@ static void print_skips(const struct schema *schema, size_t name_width, struct b
     }
 }
 
+bool print_leaves_out(const struct schema *schema, const struct schema_column *column)
+{
+    const struct schema_request *request = &schema->request;
+    return request->has_fixed_fields && !request->has_header && !column->cross_rule &&
+           name_table_find(&request->census->names, span_of(column->spec.field)) == NO_NAME;
+}
+
 void print_schema_file(const struct schema *schema, const struct format_choice *format,
-                       bool has_comments, struct buffer *out)
+                       enum schema_purpose purpose, struct buffer *out)
 {
     size_t name_width = 0;
     for (size_t i = 0; i < schema_count(schema); i++) {
@@ -146,8 +153,13 @@ void print_schema_file(const struct schema *schema, const struct format_choice *
     print_skips(schema, name_width, out);
     print_crossed(schema, name_width, out);
     for (size_t i = 0; i < schema->nkept; i++) {
+        if (purpose != SCHEMA_TO_COMPARE && print_leaves_out(schema, schema->kept[i])) {
+            buffer_printf(out, "# A row has no column named %s.\n",
+                          text_show(span_of(schema->kept[i]->spec.field)).text);
+            continue;
+        }
         print_rule(&schema->kept[i]->spec, name_width, out);
-        if (has_comments)
+        if (purpose == SCHEMA_TO_SHOW)
             print_mixture(schema->kept[i], out);
         end_line(out);
     }

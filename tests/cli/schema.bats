@@ -170,3 +170,50 @@ PROTO
     succeeds log -c 'v floats dim=3' -c 'v split=|'
     output_has 'v=[[1,2,3]]'
 }
+
+@test "a schema reads back when --slots named a column that no row has" {
+    write_lines log 1,2 3,4
+    ctrbatch schema log --slots 0,nowhere >schema
+    grep -qx '# A row has no column named nowhere.' schema
+    succeeds log -S schema
+    output_has '@names=0' '0=[1,3]'
+    ctrbatch fit log --slots 0,nowhere -c '@ids vocab' -o fitted
+    succeeds log --fitted fitted
+    output_has '0=[2,3]'
+}
+
+@test "a schema shows that a header in Latin-1 is one" {
+    printf 'r\xe9gion,cit\xe9\nnord,lille\nsud,nice\n' >log
+    ctrbatch schema log --header | grep -v '^@format' >schema
+    succeeds log -S schema
+    output_has '@rows=2'
+}
+
+@test "the census of a large sample is the same on any threads, and ends at its last row" {
+    awk 'BEGIN {
+        print "label,early,last,late,text"
+        for (i = 1; i <= 12000; i++)
+            printf "1,%s,%s,%s,\"%s\n%080d\"\n", i == 3000 ? "x" : 1, i == 4990 ? 0.5 : 1,
+                i == 11000 ? 0.5 : 1, i == 2500 ? "first" : 7, i
+    }' >quoted
+    awk 'BEGIN {
+        for (i = 1; i <= 12000; i++)
+            printf "1 a:%0120d s%d:1 last:%s late:%s\n", 7, (i + 999) / 1000, i == 10000 ? 0.5 : 1,
+                i == 10001 ? 0.5 : 1
+    }' >slots
+    for log in quoted slots; do
+        for threads in 1 2 3 16; do
+            ctrbatch head -n 1 "$log" -j "$threads" >"$log.$threads" 2>&1
+            cmp "$log.1" "$log.$threads"
+        done
+        succeeds "$log" --slots last,late --limit 1 -j 3
+        grep -aq 'last float' "$stdout"
+        grep -aq 'late id' "$stdout"
+    done
+}
+
+@test "a title that is much like the header stays a title" {
+    write_lines log b,a click,a,b 1,2,3 0,4,5
+    succeeds log
+    output_has 'a=[2,4]' 'b=[3,5]'
+}

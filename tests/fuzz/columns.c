@@ -18,7 +18,7 @@ static void replace_by_printed_schema(struct trial *trial)
 {
     struct ctr_reader_options *options = &trial->options;
     struct buffer schema = {0};
-    setup_print_schema(&trial->setup, true, &schema);
+    setup_print_schema(&trial->setup, SCHEMA_TO_SHOW, &schema);
     trial_use_schema(trial, buffer_span(&schema));
     buffer_free(&schema);
     options->slots = options->labels = options->preset = NULL;
@@ -32,12 +32,19 @@ static bool read_twice(struct trial *trial)
     struct buffer first_table = {0}, second_table = {0};
     REQUIRE(trial_parse(trial, "", &first));
     describe_table(&trial->setup.plan.table, &first_table);
+    const struct schema *schema = &trial->setup.schema;
+    size_t nkept = schema->nkept, nprinted = 0;
+    for (size_t i = 0; i < nkept; i++)
+        nprinted += !print_leaves_out(schema, schema->kept[i]);
     replace_by_printed_schema(trial);
     bool reads_back = trial_open(trial);
-    REQUIRE(reads_back);
-    describe_table(&trial->setup.plan.table, &second_table);
-    require_same("as given", buffer_span(&first_table), "as printed", buffer_span(&second_table));
-    if (!first.has_faults) {
+    REQUIRE(nprinted ? reads_back && schema->nkept == nprinted : !reads_back);
+    if (nprinted == nkept) {
+        describe_table(&trial->setup.plan.table, &second_table);
+        require_same("as given", buffer_span(&first_table), "as printed",
+                     buffer_span(&second_table));
+    }
+    if (nprinted == nkept && !first.has_faults) {
         REQUIRE(trial_parse(trial, "", &second));
         require_same("as given", buffer_span(&first.rows), "as printed", buffer_span(&second.rows));
     }
@@ -58,9 +65,11 @@ static bool has_doubtful_header(const struct setup *setup)
 
 bool fuzz_columns(const struct target *target, struct span input)
 {
-    (void)target;
     struct trial trial = {0};
     trial_read(&trial, input);
+    /* Mutants that pass for text would crowd out those that reach the Arrow reader. */
+    if (strcmp(target->name, "arrow") == 0)
+        trial.options.format = "arrow";
     bool is_whole = trial_open(&trial) && !has_doubtful_header(&trial.setup) && read_twice(&trial);
     trial_free(&trial);
     return is_whole;

@@ -105,7 +105,7 @@ bool trial_open(struct trial *trial)
     struct file_list_options names = {.paths = trial->paths, .npaths = 1};
     REQUIRE(file_list_build(&setup->inputs.list, &names, &trial->options.listener, &error) ==
             CTR_OK);
-    if (!is_accepted(setup_sample(setup, true, &error), &error))
+    if (!is_accepted(setup_sample(setup, NULL, true, &error), &error))
         return false;
     setup_warn(setup);
     setup->parse.marks_absent = setup->parse.locates_rows = true;
