@@ -220,8 +220,11 @@ static size_t first_full_record(const struct probe *probe, const struct trial *t
             continue;
         /* A title with a comma in it may be as wide as a narrow table. */
         struct votes own = vote(probe, trial, i), next = vote(probe, trial, i + 1);
-        return i + (!own.has_known_name && !own.nnumbers && next.has_known_name &&
-                    next.nwords_over_data && own.nin_schema <= next.nin_schema);
+        bool lacks_more_names =
+            own.nin_schema < MIN(next.nin_schema, name_table_count(probe->schema_names));
+        bool is_unknown = !own.has_known_name && own.nin_schema <= next.nin_schema;
+        return i + ((is_unknown || lacks_more_names) && !own.nnumbers && next.has_known_name &&
+                    next.nwords_over_data);
     }
     bool is_last_full = trial->nrecords <= CSV_MAX_TITLES &&
                         trial->shapes[trial->nrecords - 1].ncells == trial->ncells;
