@@ -28,7 +28,7 @@ make test-install     install and run the last commit: from a clone, the tarball
 make test-minimal     build and test without the optional libraries
 make test-sanitizers  test-asan (with UBSan) and test-tsan
 make sweep            fail every call of every command in turn; sweep-asan does so with ASan
-make test-large       files over 4 GiB and counts over 2^32, in LARGE_DIR: minutes, and 9 GiB
+make test-large       the largest files, counts and limits: 9 GiB in LARGE_DIR, 13 GiB of memory
 make test-endings     end ENDING_RUNS (2000) short runs at random moments; ENDING_SEED varies them
 make test-models      check the channel, the pool and a pass with Spin
 make stress           the long forms of that, and of random passes under TSan

@@ -1,7 +1,6 @@
 """Files of over 4 GiB, and over 2^32 rows. `make test-large` runs these, on 9 GiB of disk."""
 
 import gzip
-import shutil
 import subprocess
 import zlib
 from contextlib import contextmanager
@@ -15,13 +14,6 @@ import pytest
 from program import CTRBATCH, read_arrow, read_report
 
 BIG = 2**32
-
-
-@pytest.fixture(autouse=True)
-def _in_folder_that_never_stays(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    yield
-    shutil.rmtree(tmp_path)
 
 
 def command(arguments):
