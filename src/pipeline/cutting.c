@@ -138,7 +138,7 @@ static enum ctr_status send_ranges(struct feeder *feeder, struct cutting *cuttin
     enum ctr_status status = CTR_OK;
     const struct setup *setup = feeder->setup;
     uint64_t first = cutting->reader.offset, end = MIN(cutting->to, plain->nbytes),
-             step = RANGE_NBYTES;
+             step = MAX(RANGE_NBYTES, setup->block_limits.target_nbytes);
     /* Only a slice comes here with a limit on lines, which a range can keep only roughly. */
     if (setup->block_limits.max_lines)
         step = CLAMP(MIN(setup->block_limits.max_lines, step) * setup->line_nbytes, 1, step);
