@@ -222,7 +222,7 @@ static size_t first_full_record(const struct probe *probe, const struct trial *t
         struct votes own = vote(probe, trial, i), next = vote(probe, trial, i + 1);
         bool lacks_more_names =
             own.nin_schema < MIN(next.nin_schema, name_table_count(probe->schema_names));
-        bool is_unknown = !own.has_known_name && own.nin_schema <= next.nin_schema;
+        bool is_unknown = !own.has_known_name && (!own.nin_schema || own.nin_schema < own.nwords);
         return i + ((is_unknown || lacks_more_names) && !own.nnumbers && next.has_known_name &&
                     next.nwords_over_data);
     }

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "parse/arrow_frame.h"
+
 /* Compressed input can be a thousand times its size, and more of it shows nothing new. */
 #define MAX_PARSED_NBYTES (256 * KIB)
 
@@ -93,12 +95,20 @@ static void add_late_rows(const struct trial *trial)
     buffer_free(&whole);
 }
 
+/* A zstd file may rightly ask for 2 GiB, which is more than a target is allowed. */
+static bool may_claim_a_window(struct span log)
+{
+    return !arrow_starts(log) && log.nbytes && memmem(log.at, log.nbytes, "\x28\xb5\x2f\xfd", 4);
+}
+
 bool trial_open(struct trial *trial)
 {
     struct setup *setup = &trial->setup;
     struct ctr_error error;
     setup_free(setup);
     *setup = (struct setup){.inputs.source_options.cancel_fd = -1};
+    if (may_claim_a_window(trial->log))
+        return false;
     scratch_write(trial->log_path.text, trial->log);
     if (!is_accepted(setup_read_options(setup, &trial->options, &error), &error))
         return false;
