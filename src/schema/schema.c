@@ -110,6 +110,23 @@ static enum ctr_status set_labels(struct schema *schema, struct buffer *chosen,
     return CTR_OK;
 }
 
+/* A census of no rows, as Arrow's is, lets --label name anything. A header knows better, unless a
+ * rule has since given that label a fill. */
+static enum ctr_status refuse_unseen_labels(struct schema *schema, const struct buffer *chosen,
+                                            struct ctr_error *error)
+{
+    for (size_t i = 0; schema->request.has_header && i < BUFFER_COUNT(chosen, uint32_t); i++) {
+        struct schema_column *column = schema_at(schema, BUFFER_ITEMS(chosen, uint32_t)[i]);
+        const char *fill = column->spec.fill;
+        if (column->seen || column->cross_rule || !schema_column_is_kept(column) ||
+            (fill && strcmp(fill, "error") != 0))
+            continue;
+        error_set(error, CTR_BAD_USAGE, 0, "--label: no column is named %s", column->spec.field);
+        return error_remedy(error, "ctrbatch head lists the columns");
+    }
+    return CTR_OK;
+}
+
 /* `features_weight` comes with `features`, so --slots may name it or not. */
 static bool names_weights(const struct schema *schema, const struct pattern *pattern)
 {
@@ -232,6 +249,7 @@ static enum ctr_status resolve(struct schema *schema, struct buffer *chosen,
         schema_at(schema, i)->spec.vocabulary.fitted_name = schema_at(schema, i)->spec.name;
     TRY(set_labels(schema, chosen, error));
     TRY(amend_apply(schema, request->amendments, error));
+    TRY(refuse_unseen_labels(schema, chosen, error));
     buffer_clear(chosen);
     TRY(keep_slots(schema, chosen, error));
     return finish_columns(schema, error);

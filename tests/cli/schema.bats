@@ -217,3 +217,12 @@ PROTO
     succeeds log
     output_has 'a=[2,4]' 'b=[3,5]'
 }
+
+@test "a label that Arrow input lacks is bad usage, unless it has a fill" {
+    write_lines log click,a 1,2
+    ctrbatch log -q -o log.arrow
+    bad_usage log.arrow --label typo
+    stderr_has '--label: no column is named typo'
+    succeeds log.arrow --label typo -c 'typo fill=0'
+    output_has 'typo=[0]'
+}
