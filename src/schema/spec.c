@@ -105,7 +105,8 @@ static enum ctr_status set_type(struct column_spec *spec, const char *value,
 
 static void print_type(const struct column_spec *spec, struct buffer *out)
 {
-    if (spec->type != default_type(spec_final_kind(spec)) || spec->takes_any_sign)
+    if (spec->type != default_type(spec_final_kind(spec)) ||
+        (spec->takes_any_sign && is_unbounded(spec)))
         buffer_printf(out, " type=%s", type_name(spec->type));
 }
 
