@@ -82,7 +82,7 @@ static enum ctr_status add_word(struct buffer *items, struct span word, struct a
 {
     struct range range;
     enum pattern_form form = PATTERN_NAME;
-    if (!word.nbytes || span_is(word, "\"\""))
+    if (span_count(word, '"') == word.nbytes)
         return FAIL(error, CTR_BAD_USAGE, "a name is empty");
     if (!span_find(word, '"')) {
         if (read_range(word, &range))

@@ -2,6 +2,7 @@
  * that is printed for them reads back to the same columns and the same rows. */
 #include <inttypes.h>
 
+#include "schema/paddle_proto.h"
 #include "trial.h"
 
 static void describe_table(const struct table *table, struct buffer *out)
@@ -67,7 +68,13 @@ bool fuzz_columns(const struct target *target, struct span input)
 {
     struct trial trial = {0};
     trial_read(&trial, input);
-    /* Mutants that pass for text would crowd out those that reach the Arrow reader. */
+    /* Mutants that pass for something else would crowd out those that reach the target's reader. */
+    struct span rest = input;
+    if (strcmp(target->name, "proto") == 0 &&
+        !(has_parts(input) && paddle_proto_is(take_part(&rest)))) {
+        trial_free(&trial);
+        return false;
+    }
     if (strcmp(target->name, "arrow") == 0)
         trial.options.format = "arrow";
     bool is_whole = trial_open(&trial) && !has_doubtful_header(&trial.setup) && read_twice(&trial);
