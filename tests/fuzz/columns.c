@@ -64,20 +64,25 @@ static bool has_doubtful_header(const struct setup *setup)
            setup->request.choice.header != CTR_HEADER_ABSENT;
 }
 
+/* Only the program prints schemas, and it takes fewer delimiters than the library does. */
+static bool could_be_typed(char delimiter)
+{
+    return !delimiter || spec_read_separator((char[]){delimiter, '\0'}, &delimiter);
+}
+
+/* Mutants that pass for something else would crowd out those that reach the target's reader. */
 bool fuzz_columns(const struct target *target, struct span input)
 {
     struct trial trial = {0};
-    trial_read(&trial, input);
-    /* Mutants that pass for something else would crowd out those that reach the target's reader. */
     struct span rest = input;
     if (strcmp(target->name, "proto") == 0 &&
-        !(has_parts(input) && paddle_proto_is(take_part(&rest)))) {
-        trial_free(&trial);
+        !(has_parts(input) && paddle_proto_is(take_part(&rest))))
         return false;
-    }
+    trial_read(&trial, input);
     if (strcmp(target->name, "arrow") == 0)
         trial.options.format = "arrow";
-    bool is_whole = trial_open(&trial) && !has_doubtful_header(&trial.setup) && read_twice(&trial);
+    bool is_whole = could_be_typed(trial.options.delimiter) && trial_open(&trial) &&
+                    !has_doubtful_header(&trial.setup) && read_twice(&trial);
     trial_free(&trial);
     return is_whole;
 }
