@@ -173,9 +173,9 @@ PROTO
 
 @test "a schema reads back when --slots named a column that no row has" {
     write_lines log 1,2 3,4
-    ctrbatch schema log --slots 0,nowhere >schema
-    grep -qx '# A row has no column named nowhere.' schema
-    succeeds log -S schema
+    ctrbatch schema log --slots 0,nowhere >log.schema
+    grep -qx '# A row has no column named nowhere.' log.schema
+    succeeds log -S log.schema
     output_has '@names=0' '0=[1,3]'
     ctrbatch fit log --slots 0,nowhere -c '@ids vocab' -o fitted
     succeeds log --fitted fitted
@@ -184,8 +184,8 @@ PROTO
 
 @test "a schema shows that a header in Latin-1 is one" {
     printf 'r\xe9gion,cit\xe9\nnord,lille\nsud,nice\n' >log
-    ctrbatch schema log --header | grep -v '^@format' >schema
-    succeeds log -S schema
+    ctrbatch schema log --header | grep -v '^@format' >log.schema
+    succeeds log -S log.schema
     output_has '@rows=2'
 }
 
