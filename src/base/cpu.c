@@ -113,3 +113,15 @@ bool cpu_has_avx2(void)
     return false;
 #endif
 }
+
+bool cpu_has_avx512(void)
+{
+#ifdef __x86_64__
+    return cpu_has_avx2() && __builtin_cpu_supports("avx512f") &&
+           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+           __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi") &&
+           __builtin_cpu_supports("avx512vbmi2");
+#else
+    return false;
+#endif
+}

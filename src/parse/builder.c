@@ -4,7 +4,8 @@
 static size_t scalar_nbytes(const struct plan_column *column, size_t max_rows)
 {
     return column->is_list ? 0
-                           : ROUND_UP((max_rows + BUILDER_SPARE_ROWS) * column->value_nbytes, 32);
+                           : ROUND_UP((max_rows + BUILDER_SPARE_ROWS) * column->value_nbytes,
+                                      CACHE_LINE_NBYTES);
 }
 
 /* For a list that had `count` values in the last block. A small count varies the most. */
@@ -71,14 +72,15 @@ enum ctr_status builder_begin(struct builder *builder, const struct plan *plan,
                               struct fragment *fragment, size_t max_rows, struct ctr_error *error)
 {
     size_t ncolumns = plan->ncolumns;
-    size_t head_nbytes = ROUND_UP(ncolumns * (sizeof(struct ctr_array) + sizeof(bool)), 32);
+    size_t head_nbytes =
+        ROUND_UP(ncolumns * (sizeof(struct ctr_array) + sizeof(bool)), CACHE_LINE_NBYTES);
     size_t nbytes = head_nbytes;
     for (size_t i = 0; i < ncolumns; i++)
         nbytes += scalar_nbytes(&plan->columns[i], max_rows);
     fragment_clear(fragment);
     buffer_clear(&builder->text);
     buffer_clear(&builder->state);
-    char *at = buffer_extend(&fragment->scalars, nbytes + 32);
+    char *at = buffer_extend(&fragment->scalars, nbytes + CACHE_LINE_NBYTES);
     builder->plan = plan;
     builder->fragment = fragment;
     builder->max_rows = max_rows;
@@ -89,7 +91,7 @@ enum ctr_status builder_begin(struct builder *builder, const struct plan *plan,
     if (!at || !builder->scalars || !begin_lists(builder))
         return FAIL_NO_MEMORY(error);
     builder->counts = (uint32_t *)(void *)(builder->scalars + ncolumns);
-    at += -(uintptr_t)at % 32;
+    at += -(uintptr_t)at % CACHE_LINE_NBYTES;
     fragment->arrays = (struct ctr_array *)(void *)at;
     fragment->has_values = (bool *)(fragment->arrays + ncolumns);
     memset(fragment->has_values, 0, ncolumns);

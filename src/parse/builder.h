@@ -7,7 +7,7 @@
 #include "parse/list.h"
 
 /* Vector code may store this many values past a scalar column's last row. */
-enum { BUILDER_SPARE_ROWS = 8 };
+enum { BUILDER_SPARE_ROWS = 16 };
 
 /* One thread's state. Zero it to start. */
 struct builder {

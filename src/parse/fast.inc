@@ -5,7 +5,7 @@
 #include "schema/key_absent.h"
 
 /* list_bits may write this far past the last position. */
-enum { POSITIONS_SLACK = 64 + 8 };
+enum { POSITIONS_SLACK = 64 + 32 };
 
 ISA_FUNCTION uint64_t first_bits(size_t count)
 {

@@ -102,7 +102,8 @@ ISA_FUNCTION lanes store_cells(struct cell_target target, size_t row, lanes size
     }
     char *out = target.values + row * target.value_nbytes;
     /* Too many columns are written in turn for the CPU to foresee the next tile's lines. */
-    __builtin_prefetch(out + TILE_ROWS * target.value_nbytes, 1);
+    for (size_t at = 0; at < GROUP_ROWS * target.value_nbytes; at += CACHE_LINE_NBYTES)
+        __builtin_prefetch(out + TILE_ROWS * target.value_nbytes + at, 1);
     if (target.value_nbytes == sizeof(uint32_t))
         store_lanes(out, low);
     else

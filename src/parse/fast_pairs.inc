@@ -7,6 +7,7 @@ struct grammar {
     char divider;
     size_t nleading;
     struct fixed_field leading[VW_MAX_LABEL_WORDS + 1], features, query;
+    struct vw_memory *spaces;
 };
 
 _Static_assert((int)PAIRS_MAX_LEADING <= (int)VW_MAX_LABEL_WORDS + 1,
@@ -80,33 +81,54 @@ ISA_FUNCTION bool is_same_short_name(struct span a, struct span b)
     return !((load_u64(a.at) ^ load_u64(b.at)) & first_bits(8 * a.nbytes));
 }
 
-_Static_assert(NOT_NUMBERED == REFUSED_FIELD, "find_columns passes it on");
+/* A slot's values mostly come together, so the last name is worth keeping. */
+struct last_name {
+    struct span name;
+    uint32_t column;
+};
 
-/* Turns names into columns. A stranger's is left as REFUSED_FIELD, to be met in its own row. */
+ISA_FUNCTION uint32_t look_up_name(const struct plan *plan, struct span name,
+                                   struct last_name *last)
+{
+    if (!is_same_short_name(name, last->name)) {
+        uint32_t field = name.nbytes ? name_table_find_padded(&plan->fields, name) : NO_NAME;
+        *last = (struct last_name){name, field == NO_NAME ? REFUSED_FIELD : plan->first_use[field]};
+    }
+    return last->column;
+}
+
+#ifndef ISA_NUMBERS_NAMES
+enum { NAMES_AT_ONCE = 1 };
+
+ISA_FUNCTION uint32_t number_names(const struct plan *plan, const uint32_t *names, size_t count,
+                                   uint32_t *columns)
+{
+    uint32_t place = *names - plan->first_number;
+    if (UNLIKELY(place >= plan->nnumbered))
+        return count > 0;
+    *columns = plan->numbered[place];
+    return 0;
+}
+#endif
+
+/* A stranger's column is left as REFUSED_FIELD, to be met in its own row. */
 ISA_ENTRY NEVER_INLINE void find_columns(const struct parser *parser, const struct stretch *stretch,
                                          const uint32_t *at, size_t stride)
 {
-    const struct plan *plan = parser->builder.plan;
-    const uint32_t first = plan->first_number, nnumbered = plan->nnumbered,
-                   *numbered = plan->numbered;
-    uint32_t *names = stretch->names, column = REFUSED_FIELD;
-    struct span last = span_at(parser->text.at, 0); /* a slot's values mostly come together */
-    for (size_t line = 0; line < stretch->nlines; line++)
-        for (size_t i = stretch->firsts[line], end = stretch->firsts[line + 1] - 1; i < end; i++) {
-            uint32_t place = names[i] - first;
-            if (LIKELY(place < nnumbered)) {
-                names[i] = numbered[place];
-                continue;
+    const struct plan plan = *parser->builder.plan;
+    const uint32_t *names = stretch->names;
+    uint32_t *columns = stretch->columns;
+    struct last_name last = {span_at(parser->text.at, 0), REFUSED_FIELD};
+    for (size_t line = 0; line < stretch->nlines; line++) {
+        size_t end = stretch->firsts[line + 1] - 1;
+        for (size_t i = stretch->firsts[line]; i < end; i += NAMES_AT_ONCE)
+            for (uint32_t others = number_names(&plan, names + i, end - i, columns + i); others;
+                 others &= others - 1) {
+                size_t token = i + (size_t)__builtin_ctz(others);
+                columns[token] =
+                    look_up_name(&plan, piece_after(parser, at + token * stride), &last);
             }
-            struct span name = piece_after(parser, at + i * stride);
-            if (!is_same_short_name(name, last)) {
-                uint32_t field =
-                    name.nbytes ? name_table_find_padded(&plan->fields, name) : NO_NAME;
-                column = field == NO_NAME ? REFUSED_FIELD : plan->first_use[field];
-                last = name;
-            }
-            names[i] = column;
-        }
+    }
 }
 
 ISA_FUNCTION void read_names(const struct parser *parser, const struct stretch *stretch,

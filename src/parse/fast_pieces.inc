@@ -4,7 +4,6 @@
 #include "parse/pairs.h"
 
 /* What these make of a stretch stays in the L1 cache. */
-
 enum { STRETCH_MAX_LINES = 64, STRETCH_MAX_NBYTES = 3072, MAX_TOKEN_PIECES = 3 };
 
 /* A format's tokens all have the same count of pieces, which may be one. The text between the
@@ -14,8 +13,8 @@ struct stretch {
     uint32_t firsts[STRETCH_MAX_LINES + 1];                     /* each line's first token */
     uint32_t leading[STRETCH_MAX_LINES][PAIRS_MAX_LEADING + 1]; /* separators before that */
     uint32_t *separators;                                       /* one before each piece */
-    uint64_t *ids;                                              /* by token, as the next two */
-    uint32_t *reals, *names;                                    /* names become columns */
+    uint64_t *ids;                                              /* by token, as the next three */
+    uint32_t *reals, *names, *columns;
     uint32_t *hopefuls; /* tokens with a piece to be read on its own */
 };
 
@@ -87,9 +86,9 @@ ISA_FUNCTION struct number read_number(struct span text)
 /* Lays out the stretch's arrays behind its separators. */
 ISA_FUNCTION bool place_readings(struct parser *parser, struct stretch *stretch, size_t stride)
 {
-    size_t count = stretch->ntokens * stride, npadding = (2 * PIECES_AT_ONCE + 1) * stride;
+    size_t count = stretch->ntokens * stride, npadding = (PIECES_AT_ONCE + 1) * stride;
     size_t room = ROUND_UP(stretch->ntokens + POSITIONS_SLACK, 16);
-    char *end = buffer_reserve(&parser->positions, (npadding + 5 * room) * sizeof(uint32_t) + 64);
+    char *end = buffer_reserve(&parser->positions, (npadding + 6 * room) * sizeof(uint32_t) + 64);
     if (!end)
         return false;
     uint32_t *at = stretch->separators = BUFFER_ITEMS(&parser->positions, uint32_t);
@@ -99,7 +98,8 @@ ISA_FUNCTION bool place_readings(struct parser *parser, struct stretch *stretch,
     stretch->ids = (void *)(end + -(uintptr_t)end % 64);
     stretch->reals = (void *)(stretch->ids + room);
     stretch->names = stretch->reals + room;
-    stretch->hopefuls = stretch->names + room;
+    stretch->columns = stretch->names + room;
+    stretch->hopefuls = stretch->columns + room;
     return true;
 }
 

@@ -171,7 +171,7 @@ ISA_FUNCTION bool put_pairs(const struct row_place *place, const struct grammar 
     size_t first = stretch->firsts[line];
     struct tokens tokens = {.at = stretch->separators + first * pieces_in_token(kind),
                             .reals = stretch->reals + first,
-                            .columns = stretch->names + first,
+                            .columns = stretch->columns + first,
                             .ids = stretch->ids + first,
                             .count = stretch->firsts[line + 1] - first - 1};
     return kind == FAST_LIBSVM   ? put_libsvm(place, grammar, tokens)

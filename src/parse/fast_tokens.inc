@@ -60,8 +60,9 @@ ISA_FUNCTION bool put_line(struct row_place place, const struct grammar *grammar
         return put_pairs(&place, grammar, stretch, line, kind);
     struct walk walk = walk_of(place, stretch, line);
     return kind == FAST_MULTISLOT ? walk_multislot(&walk)
-           : kind == FAST_CTR_CSV ? walk_ctr_csv(&walk)
-                                  : walk_vw(&walk, &grammar->plan, grammar->leading);
+           : kind == FAST_CTR_CSV
+               ? walk_ctr_csv(&walk)
+               : walk_vw(&walk, &grammar->plan, grammar->leading, grammar->spaces);
 }
 
 /* Moves the parser's line past those that it takes; false if that is not all. */
@@ -99,9 +100,11 @@ ISA_FUNCTION void learn_grammar(const struct parse_setup *setup, enum fast_kind 
 /* Stretches start short, since what follows a declined line was prepared in vain. */
 ISA_FUNCTION size_t parse_tokens(struct parser *parser, size_t line, enum fast_kind kind)
 {
+    struct vw_memory spaces;
     struct grammar grammar;
     struct stretch stretch;
     learn_grammar(parser->setup, kind, &grammar);
+    grammar.spaces = kind == FAST_VW ? memset(&spaces, 0, sizeof spaces) : NULL;
     parser->line = line;
     for (size_t nlines = 1;; nlines = MIN(2 * nlines, STRETCH_MAX_LINES))
         if (!read_stretch(parser, &grammar, MIN(nlines, parser->nlines - parser->line), kind,

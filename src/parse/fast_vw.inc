@@ -4,11 +4,18 @@
 #include "schema/murmur3.h"
 
 struct vw_space {
-    struct span name; /* its column's */
+    struct span name;
     uint32_t hash;
     float scale;
-    uint32_t column;
-    bool is_found; /* a namespace is met only with its first feature that is not zero */
+    uint32_t column; /* a stranger is met only with its first feature that is not zero */
+};
+
+/* The namespaces that recent lines had, if their names are short. */
+struct vw_memory {
+    struct vw_known_space {
+        uint64_t name; /* its bytes, of which none is zero */
+        uint32_t hash, column;
+    } spaces[256];
 };
 
 /* From the label to the first bar. */
@@ -57,6 +64,22 @@ ISA_FUNCTION uint32_t hash_vw_piece(const struct walk *walk, uint32_t seed)
                                   : murmur3_of_padded(name, seed);
 }
 
+ISA_FUNCTION struct vw_space meet_vw_space(const struct walk *walk, const struct plan *plan,
+                                           struct vw_memory *memory)
+{
+    struct span name = next_piece(walk);
+    if (name.nbytes - 1 >= 8)
+        return (struct vw_space){name, name.nbytes ? hash_vw_piece(walk, 0) : 0, 1, REFUSED_FIELD};
+    uint64_t word = load_u64(name.at) & UINT64_MAX >> (64 - 8 * name.nbytes);
+    struct vw_known_space *known = &memory->spaces[word * 0x9E3779B97F4A7C15U >> 56];
+    if (UNLIKELY(known->name != word)) {
+        known->name = word;
+        known->hash = hash_vw_piece(walk, 0);
+        known->column = fixed_field_named(plan, vw_column_name(name)).column;
+    }
+    return (struct vw_space){name, known->hash, 1, known->column};
+}
+
 ISA_FUNCTION bool walk_vw_feature(struct walk *walk, const struct plan *plan,
                                   struct vw_space *space)
 {
@@ -75,9 +98,8 @@ ISA_FUNCTION bool walk_vw_feature(struct walk *walk, const struct plan *plan,
     }
     if (weight == 0)
         return true;
-    if (!space->is_found)
-        space->column = column_named(walk->place.parser, plan, space->name);
-    space->is_found = true;
+    if (space->column == REFUSED_FIELD)
+        space->column = column_named(walk->place.parser, plan, vw_column_name(space->name));
     if (LIKELY(append_weighted(&walk->place, space->column, id, (uint32_t)bits_of_float32(weight))))
         return true;
     struct cell cell = {.text = name, .typed = name};
@@ -87,18 +109,15 @@ ISA_FUNCTION bool walk_vw_feature(struct walk *walk, const struct plan *plan,
 }
 
 ISA_FUNCTION bool walk_vw(struct walk *walk, const struct plan *plan,
-                          const struct fixed_field *fields)
+                          const struct fixed_field *fields, struct vw_memory *memory)
 {
     if (!walk_vw_head(walk, fields))
         return false;
     do {
-        struct span name = next_piece(walk);
-        struct vw_space space = {.name = vw_column_name(name), .scale = 1};
-        if (name.nbytes)
-            space.hash = hash_vw_piece(walk, 0);
-        else
+        struct vw_space space = meet_vw_space(walk, plan, memory);
+        if (!space.name.nbytes)
             walk->piece++;
-        if (name.nbytes && !pass_vw_name(walk, &space.scale))
+        else if (!pass_vw_name(walk, &space.scale))
             return false;
         while (walk->piece < walk->end && is_blank(byte_before(walk)))
             if (!walk_vw_feature(walk, plan, &space))

@@ -89,6 +89,22 @@ ISA_FUNCTION size_t walk_plain_values(struct walk *walk, uint32_t column, size_t
     return count - taken;
 }
 
+/* Takes a group of a few plain ids, with no branch on their count. */
+ISA_FUNCTION bool walk_few_ids(struct walk *walk, uint32_t column, size_t count)
+{
+    if (UNLIKELY(column >= REFUSED_FIELD || count > FEW_IDS))
+        return false;
+    struct list *list = &walk->place.lists[column];
+    size_t first = list->count;
+    if (UNLIKELY(list->value_nbytes != sizeof(uint64_t) || first + FEW_IDS > list->capacity ||
+                 !copy_few_ids(list->values + first * sizeof(uint64_t), walk->ids + walk->piece,
+                               count, list->bound)))
+        return false;
+    list_count(list, walk->place.row, (uint32_t)count);
+    walk->piece += count;
+    return true;
+}
+
 ISA_FUNCTION bool walk_multislot(struct walk *walk)
 {
     const struct parser *parser = walk->place.parser;
@@ -98,6 +114,8 @@ ISA_FUNCTION bool walk_multislot(struct walk *walk)
         if (UNLIKELY(count >= walk->end - walk->piece))
             return false;
         walk->piece++;
+        if (LIKELY(walk_few_ids(walk, *column, count)))
+            continue;
         if (count != 1)
             count = walk_plain_values(walk, *column, count);
         for (; count; count--, walk->piece++)

@@ -16,6 +16,7 @@ static const struct isa plain_isa = {.name = "plain", .find_lines = find_lines_p
 
 static const struct isa *const best_first[] = {
 #ifdef __x86_64__
+    &avx512_isa,
     &avx2_isa,
 #elif defined(__aarch64__)
     &neon_isa,

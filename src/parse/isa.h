@@ -3,7 +3,7 @@
  *
  *   match_byte(at, byte)      a bit for each of 64 bytes that equals `byte`
  *   match_blanks(at)          the same for bytes up to 0x20
- *   list_bits(out, bits, base)  stores base + n for each set bit n, and up to 8 values of junk
+ *   list_bits(out, bits, base)  stores base + n for each set bit n, and up to 32 values of junk
  *                             after them; returns the end of the good ones
  *   read_digits(text, &value) 1 to 20 digits, or false
  *   read_fraction(text, &digits, &nplaces)  1 to 19 digits around at most one point, or false
@@ -26,6 +26,6 @@
 
 enum { TILE_ROWS = 32, SHORT_CELL_NBYTES = 8 };
 
-extern const struct isa avx2_isa, neon_isa, portable_isa;
+extern const struct isa avx2_isa, avx512_isa, neon_isa, portable_isa;
 
 #endif

@@ -1,7 +1,7 @@
 /* A list's room, and its offsets. */
 #include "parse/list.h"
 
-enum { CACHE_LINE_NBYTES = 64, FIRST_CAPACITY = 32 };
+enum { FIRST_CAPACITY = 32 };
 
 struct list list_of(const struct plan_column *column)
 {

@@ -7,6 +7,8 @@
 #include "base/memory.h"
 #include "schema/plan.h"
 
+enum { CACHE_LINE_NBYTES = 64 };
+
 /* Set in the length of a row that holds only the column's fill. */
 #define LENGTH_IS_FILL 0x80000000U
 

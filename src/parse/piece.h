@@ -1,12 +1,15 @@
-/* A piece is the text between two separators. The layer under fast_pieces.inc is three functions:
+/* A piece is the text between two separators. The layer under fast_pieces.inc is these functions:
  *
  *   list_spaced_bits(out, bits, base)  as list_bits, but with junk if two neighbours are set
  *   list_sparse_bits(out, bits, base)  as list_bits, and quickest where few are set
+ *   copy_few_ids(out, ids, count, bound)  copies FEW_IDS; true if `count` are below `bound`
  *   read_usual_pieces(pieces, count, ways)
  *
- * The latter reads up to 64 pieces in those `ways`, and returns a bit for each piece that it did
+ * The last reads up to 64 pieces in those `ways`, and returns a bit for each piece that it did
  * not read and that may yet be a number. It should read those of up to 8 bytes, and may round
- * `count` up to PIECES_AT_ONCE. Two offsets may be equal. */
+ * `count` up to PIECES_AT_ONCE. Two offsets may be equal.
+ *
+ * A layer may define ISA_NUMBERS_NAMES, with a wider number_names than that of fast_pairs.inc. */
 #ifndef PARSE_PIECE_H
 #define PARSE_PIECE_H
 
@@ -19,7 +22,7 @@
 #define NO_ID UINT64_MAX
 #define NO_WORD UINT32_MAX
 
-enum { PIECES_AT_ONCE = 8, MAX_NUMBER_NBYTES = 21 };
+enum { PIECES_AT_ONCE = 16, FEW_IDS = 4, MAX_NUMBER_NBYTES = 21 };
 
 /* One of these, or the first two at once. */
 enum piece_way {

@@ -70,19 +70,6 @@ ISA_FUNCTION __m256i measure_pieces(const uint32_t *at, size_t stride)
     return _mm256_add_epi32(steps[0], _mm256_set1_epi32(-1));
 }
 
-/* The first 8 bytes of pieces 0, 1, 4 and 5: the order that packing undoes. The offset before a
- * block's first line is -1. */
-ISA_FUNCTION __m256i load_piece_starts(const char *text, const uint32_t *at, size_t stride)
-{
-    __m256i words[4];
-#pragma GCC unroll 4
-    for (size_t i = 0; i < 4; i++)
-        words[i] = _mm256_broadcastq_epi64(
-            _mm_loadl_epi64((const void *)(text + 1 + (int32_t)at[(i + (i & 2)) * stride])));
-    return _mm256_blend_epi32(_mm256_blend_epi32(words[0], words[1], 0x0C),
-                              _mm256_blend_epi32(words[2], words[3], 0xC0), 0xF0);
-}
-
 /* Eight pieces on their way. */
 struct piece_group {
     __m256i digits[2], lengths;
@@ -228,4 +215,13 @@ ISA_FUNCTION uint64_t read_usual_pieces(struct pieces pieces, size_t count, unsi
             store_names(&groups[i], pieces.words + 8 * i);
     }
     return ways == AS_NAME ? 0 : hopeful;
+}
+
+ISA_FUNCTION bool copy_few_ids(char *out, const uint64_t *ids, size_t count, uint64_t bound)
+{
+    __m256i some = load_vector(ids), top = _mm256_set1_epi64x(INT64_MIN);
+    __m256i are_below = _mm256_cmpgt_epi64(_mm256_set1_epi64x((int64_t)bound) ^ top, some ^ top);
+    _mm256_storeu_si256((void *)out, some);
+    return !_bzhi_u32(~(unsigned)_mm256_movemask_pd(_mm256_castsi256_pd(are_below)),
+                      (unsigned)count);
 }

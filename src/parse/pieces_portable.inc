@@ -33,3 +33,13 @@ ISA_FUNCTION uint64_t read_usual_pieces(struct pieces pieces, size_t count, unsi
     }
     return hopeful;
 }
+
+ISA_FUNCTION bool copy_few_ids(char *out, const uint64_t *ids, size_t count, uint64_t bound)
+{
+    bool are_below = true;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < FEW_IDS; i++)
+        are_below &= (i >= count) | (ids[i] < bound);
+    memcpy(out, ids, FEW_IDS * sizeof *ids);
+    return are_below;
+}

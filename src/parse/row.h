@@ -6,7 +6,7 @@
 #include "parse/parser.h"
 
 /* Fails the row: NO_COLUMN is a field that is left out. */
-#define REFUSED_FIELD (NO_COLUMN - 1)
+#define REFUSED_FIELD NOT_NUMBERED
 
 /* Finds the header's columns. False if one of its fields came too late. */
 bool row_match_header(struct parser *parser);

@@ -321,7 +321,8 @@ static enum ctr_status number_fields(struct plan *plan, struct ctr_error *error)
         if (read_field_number(plan, i, &number) && number - first < MAX_NUMBERED)
             plan->nnumbered = MAX(plan->nnumbered, number - first + 1);
     plan->first_number = first;
-    plan->numbered = arena_zeroed(&plan->arena, plan->nnumbered, sizeof *plan->numbered);
+    plan->numbered = arena_zeroed(&plan->arena, ROUND_UP(plan->nnumbered, NUMBERED_PAGE),
+                                  sizeof *plan->numbered);
     if (!plan->numbered)
         return FAIL_NO_MEMORY(error);
     for (size_t i = 0; i < plan->nnumbered; i++)

@@ -67,6 +67,9 @@ struct plan_column {
 /* In `numbered`, where there is no field. */
 #define NOT_NUMBERED (NO_COLUMN - 1)
 
+/* Vector code may load `numbered` in whole pages of this many. */
+enum { NUMBERED_PAGE = 32 };
+
 struct plan {
     const struct schema *schema;
     struct table table;

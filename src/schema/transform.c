@@ -83,7 +83,7 @@ static bool has_logarithm(const struct column_spec *spec)
 bool transform_may_use_avx2(void)
 {
     const char *wanted = getenv("CTRBATCH_ISA");
-    return (!wanted || !*wanted || strcmp(wanted, "avx2") == 0) && cpu_has_avx2();
+    return (!wanted || !*wanted || strncmp(wanted, "avx", 3) == 0) && cpu_has_avx2();
 }
 
 enum ctr_status transform_compile(struct transform *transform, const struct column_spec *spec,

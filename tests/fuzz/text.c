@@ -4,7 +4,7 @@
 
 static bool compare_paths(struct trial *trial)
 {
-    static const char *const vector_isas[] = {"portable", "avx2", "neon"};
+    static const char *const vector_isas[] = {"portable", "avx2", "avx512", "neon"};
     struct transcript plain = {0};
     REQUIRE(trial_parse(trial, "plain", &plain));
     for (size_t i = 0; i < COUNT_OF(vector_isas); i++) {

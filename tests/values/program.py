@@ -51,7 +51,8 @@ def thinned(steps):
 def instruction_sets():
     """The values of CTRBATCH_ISA that this CPU can run."""
     features = Path("/proc/cpuinfo").read_text().split()
-    vectors = [name for name, flag in [("avx2", "avx2"), ("neon", "asimd")] if flag in features]
+    flags = {"avx2": "avx2", "avx512": "avx512_vbmi2", "neon": "asimd"}
+    vectors = [name for name, flag in flags.items() if flag in features]
     return ["plain", "portable", *vectors]
 
 
