@@ -146,6 +146,33 @@ def test_slots_whose_names_are_the_same_number_stay_apart():
         }
 
 
+@pytest.mark.parametrize("first", [0, 1000])
+@pytest.mark.parametrize("span", [31, 32, 33, 97, 128, 129, 300])
+def test_numbered_slots_are_found_on_every_page_of_their_table(first, span):
+    rng = random.Random(span)
+    known = [first + i for i in range(span) if i % 5 != 3 or i == span - 1]
+    strangers = {first + 3, first + span, first + span + 32, *([first - 1] if first else [])}
+    rows = [rng.sample(known, rng.randrange(1, min(40, len(known)))) for _ in range(200)]
+    rows = [known, *rows, *([*known[:17], stranger] for stranger in strangers)]
+    write_log(" ".join(["1", *(f"{slot * 7}:{slot}" for slot in row)]) for row in rows)
+    rules = "".join(f"{slot} ids\n" for slot in known)
+    Path("schema").write_text(f"@format ctr-svm\n* skip\nlabel label binary\n{rules}\n")
+    expected = {str(slot): [[slot * 7] * (slot in row) for row in rows] for slot in known}
+    for isa in instruction_sets():
+        table = ctrbatch("log", "-S", "schema", CTRBATCH_ISA=isa).table
+        assert table.drop_columns("label").to_pydict() == expected, isa
+
+
+@pytest.mark.parametrize("odd", [2**63, 2**64 - 1, 2**64, "x", "1.5"])
+def test_an_odd_id_in_or_just_after_a_short_multislot_group(odd):
+    def line(count, place):
+        values = [odd if i == place else i + 10 for i in range(count + 2)]
+        return " ".join(map(str, [count, *values[:count], 2, *values[count:]]))
+
+    lines = [line(count, place) for count in range(7) for place in range(-1, count + 2)]
+    assert_as_the_plain_path(lines * 3, "@format multislot\n0 ids\n1 floats\n")
+
+
 @pytest.mark.parametrize("format_name", ["libffm", "libsvm", "multislot"])
 def test_lists_outgrow_the_room_that_the_last_block_needed(format_name):
     def line(count):
@@ -175,3 +202,17 @@ def test_vw_lines_of_every_short_shape(rule):
     names = [f"1 |a {'abcdefghi'[:n] * k} {'9' * n * k}" for n in range(10) for k in [1, 2, 3]]
     odd = ["1 |a:1e30 b:1e30", "1 |a:1e-30 b:1e-30", "1 |tag b", "1 |a b\x01c", "1 |a é:-2e-3"]
     assert_as_the_plain_path(["1 |a b", *heads, *tails, *names, *odd], rules)
+
+
+def test_more_vw_namespaces_than_the_parser_remembers():
+    rng = random.Random(0)
+    names = [word for word in words_over("a7", 9) if word and rng.random() < 0.6]
+    lines = [
+        " ".join(["1", *(f"|{name} x 5:2" for name in rng.sample(names, 12))]) for _ in range(1000)
+    ]
+    _, *columns = reference.parse(write_log(lines), "vw").items()
+    assert len(columns) > 4 * 256
+    for isa in instruction_sets():
+        table = ctrbatch("log", "-F", "vw", CTRBATCH_ISA=isa).table
+        for name, (_, values) in columns:
+            assert table[name].to_pylist() == values, (isa, name)
