@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -27,6 +28,8 @@ def program_version(program: str) -> str:
         raise Unavailable(f"{program} is not installed")
     output = subprocess.check_output([program, "--version"], text=True)
     first_line = output.partition("\n")[0].strip()
+    if chosen := re.search("^instruction set: (.+)", output, re.MULTILINE):
+        first_line += f" ({chosen[1]})"
     name = Path(program).name
     return first_line if name in first_line else f"{name} {first_line}"
 
