@@ -217,6 +217,15 @@ ISA_FUNCTION uint64_t read_usual_pieces(struct pieces pieces, size_t count, unsi
 #define ISA_NUMBERS_NAMES
 enum { NAMES_AT_ONCE = 16 };
 
+/* Unless it optimises, gcc's gather is a macro that passes the mask on as a signed number. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wsign-conversion"
+ISA_FUNCTION __m512i gather_columns(const uint32_t *numbered, __m512i places, __mmask16 chosen)
+{
+    return _mm512_mask_i32gather_epi32(places, chosen, places, numbered, sizeof *numbered);
+}
+#pragma GCC diagnostic pop
+
 /* Returns a bit for each of the first `count` names that `numbered` does not reach. A few pages of
  * it are quicker to permute than to gather from. */
 ISA_FUNCTION uint32_t number_names(const struct plan *plan, const uint32_t *names, size_t count,
@@ -228,8 +237,7 @@ ISA_FUNCTION uint32_t number_names(const struct plan *plan, const uint32_t *name
         _mm512_cmplt_epu32_mask(places, _mm512_set1_epi32((int)plan->nnumbered));
     __m512i found = places;
     if (plan->nnumbered > 4 * NUMBERED_PAGE)
-        found =
-            _mm512_mask_i32gather_epi32(places, are_reached, places, plan->numbered, sizeof *names);
+        found = gather_columns(plan->numbered, places, are_reached);
     else
         for (uint32_t first = 0; first < plan->nnumbered; first += NUMBERED_PAGE) {
             const uint32_t *page = plan->numbered + first;
