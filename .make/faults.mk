@@ -20,5 +20,4 @@ sweep: $(SWEEP) $(PROGRAM)
 sweep-asan: export ASAN_OPTIONS = exitcode=99
 sweep-asan: export UBSAN_OPTIONS = exitcode=99:print_stacktrace=1
 sweep-asan:
-	@$(MAKE) BUILD=$(BUILD)/asan sweep \
-		CFLAGS='-O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
+	@$(MAKE) BUILD=$(BUILD)/asan $(ASAN_FLAGS) sweep

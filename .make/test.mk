@@ -41,6 +41,14 @@ VARIANT = BUILD=$(BUILD)/$(@:test-%=%) VENV=$(VENV)
 
 test-sanitizers: test-asan test-tsan
 
+# -Og compiles the parsers in under half the time of -O1. A fixed address spares every start the
+# relocation of UBSan's tables.
+ASAN_FLAGS = LDFLAGS=-no-pie \
+	CFLAGS='-Og -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
+
+# `make stress` has the long form.
+test-asan test-tsan: export STRESS_ROUNDS ?= 100
+
 # A sanitized program takes 25 ms to start and end, so the value tests are thinned, by three rules:
 # those marked slow are left out; where parametrize lists multiply to over 8 cases, each entry of
 # each list runs, but not in every combination; and a loop over thinned(...) takes every fifth step.
@@ -50,15 +58,14 @@ test-asan: export THIN_TESTS = yes
 test-asan: export ASAN_OPTIONS = exitcode=99
 test-asan: export UBSAN_OPTIONS = exitcode=99:print_stacktrace=1
 test-asan: $(VENV)/has-test-packages
-	@$(MAKE) $(VARIANT) PYTEST_FLAGS="-m 'not slow'" test \
-		CFLAGS='-O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
+	@$(MAKE) $(VARIANT) $(ASAN_FLAGS) PYTEST_FLAGS="-m 'not slow' $(PYTEST_FLAGS)" test
 
 test-tsan: export TSAN_OPTIONS = exitcode=99:halt_on_error=1
 test-tsan: $(VENV)/has-test-packages
 	@$(MAKE) $(VARIANT) CFLAGS='-O1 -g1 -fsanitize=thread' test-unit test-cli
 
 test-minimal: $(VENV)/has-test-packages
-	@$(MAKE) $(VARIANT) CFLAGS='-O1 -Werror' WITH_ISAL=no WITH_ZSTD=no WITH_SNAPPY=no \
+	@$(MAKE) $(VARIANT) CFLAGS='-Og -Werror' WITH_ISAL=no WITH_ZSTD=no WITH_SNAPPY=no \
 		test-unit/source_compressed test-cli/compression
 
 test-models:
