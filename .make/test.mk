@@ -60,9 +60,14 @@ test-asan: export UBSAN_OPTIONS = exitcode=99:print_stacktrace=1
 test-asan: $(VENV)/has-test-packages
 	@$(MAKE) $(VARIANT) $(ASAN_FLAGS) PYTEST_FLAGS="-m 'not slow' $(PYTEST_FLAGS)" test
 
+# These are about options, schemas, wording and numbers, not threads, so ASan alone runs them.
+NOT_OF_THREADS := test-unit/number test-unit/spell \
+	$(addprefix test-cli/,commands make messages pitfalls schema usage)
+
 test-tsan: export TSAN_OPTIONS = exitcode=99:halt_on_error=1
 test-tsan: $(VENV)/has-test-packages
-	@$(MAKE) $(VARIANT) CFLAGS='-O1 -g1 -fsanitize=thread' test-unit test-cli
+	@$(MAKE) $(VARIANT) CFLAGS='-O1 -g1 -fsanitize=thread' \
+		$(filter-out $(NOT_OF_THREADS),$(UNIT_RUNS) $(CLI_RUNS))
 
 test-minimal: $(VENV)/has-test-packages
 	@$(MAKE) $(VARIANT) CFLAGS='-Og -Werror' WITH_ISAL=no WITH_ZSTD=no WITH_SNAPPY=no \
