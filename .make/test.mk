@@ -41,10 +41,11 @@ VARIANT = BUILD=$(BUILD)/$(@:test-%=%) VENV=$(VENV)
 
 test-sanitizers: test-asan test-tsan
 
-# -Og compiles the parsers in under half the time of -O1. A fixed address spares every start the
-# relocation of UBSan's tables.
+# -Og compiles the parsers in under half the time of -O1, but follows values too poorly for its
+# warnings to be right. A fixed address spares every start the relocation of UBSan's tables.
 ASAN_FLAGS = LDFLAGS=-no-pie \
-	CFLAGS='-Og -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
+	CFLAGS='-Og -w -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
+TSAN_FLAGS = CFLAGS='-O1 -Werror -g1 -fsanitize=thread'
 
 # `make stress` has the long form.
 test-asan test-tsan: export STRESS_ROUNDS ?= 100
@@ -66,11 +67,17 @@ NOT_OF_THREADS := test-unit/number test-unit/spell \
 
 test-tsan: export TSAN_OPTIONS = exitcode=99:halt_on_error=1
 test-tsan: $(VENV)/has-test-packages
-	@$(MAKE) $(VARIANT) CFLAGS='-O1 -g1 -fsanitize=thread' \
-		$(filter-out $(NOT_OF_THREADS),$(UNIT_RUNS) $(CLI_RUNS))
+	@$(MAKE) $(VARIANT) $(TSAN_FLAGS) $(filter-out $(NOT_OF_THREADS),$(UNIT_RUNS) $(CLI_RUNS))
 
-test-minimal: $(VENV)/has-test-packages
-	@$(MAKE) $(VARIANT) CFLAGS='-Og -Werror' WITH_ISAL=no WITH_ZSTD=no WITH_SNAPPY=no \
+# Only the sources that ask for an optional library are compiled again.
+OPTIONAL_OBJECTS = $(patsubst %.c,%.o,$(shell grep -l HAVE_ $(SOURCES)))
+made_minimal = $(filter-out $(addprefix $(BUILD)/,$(OPTIONAL_OBJECTS)),$(1)) \
+	$(addprefix $(BUILD)/minimal/,$(OPTIONAL_OBJECTS))
+
+test-minimal: $(OBJECTS) $(VENV)/has-test-packages
+	@$(MAKE) $(VARIANT) CFLAGS='-O1 -Werror' WITH_ISAL=no WITH_ZSTD=no WITH_SNAPPY=no \
+		OBJECTS='$(call made_minimal,$(OBJECTS))' \
+		LIBRARY_OBJECTS='$(call made_minimal,$(LIBRARY_OBJECTS))' \
 		test-unit/source_compressed test-cli/compression
 
 test-models:
@@ -79,7 +86,7 @@ test-models:
 # The long forms of the tests of concurrency.
 stress: $(VENV)/has-test-packages
 	@STRESS_ROUNDS=4000 TSAN_OPTIONS=exitcode=99:halt_on_error=1 $(MAKE) BUILD=$(BUILD)/tsan VENV=$(VENV) \
-		CFLAGS='-O1 -g1 -fsanitize=thread' test-unit/pipeline_stress
+		$(TSAN_FLAGS) test-unit/pipeline_stress
 	@LONG_TESTS=yes bats --tap tests/model </dev/null
 
 # Counters are not atomic, which would be very slow; a lost count can hide a line, never add one.
