@@ -32,6 +32,10 @@ $(UNIT_RUNS): test-unit/%: $(BUILD)/tests/unit/%_test
 $(CLI_RUNS): test-cli/%: tests/cli/%.bats $(PROGRAM) $(VENV)/has-test-packages
 	@$(TEST_ENVIRONMENT) bats --tap $< </dev/null
 
+# The search for leaks is a third of a short run under ASan. CI leaves it to the unit tests, the
+# command-line tests and the fault sweeps, to keep within its time.
+VALUES_SEEK_LEAKS ?= 1
+test-values: export LSAN_OPTIONS = detect_leaks=$(VALUES_SEEK_LEAKS)
 test-values: $(PROGRAM) $(VENV)/has-test-packages
 	@$(TEST_ENVIRONMENT) $(VENV)/bin/python -m pytest tests/values \
 		--numprocesses $(PYTEST_JOBS) --maxprocesses 8 --dist worksteal $(PYTEST_FLAGS)
@@ -63,7 +67,7 @@ test-asan: $(VENV)/has-test-packages
 
 # These are about options, schemas, wording and numbers, not threads, so ASan alone runs them.
 NOT_OF_THREADS := test-unit/number test-unit/spell \
-	$(addprefix test-cli/,commands make messages pitfalls schema usage)
+	$(addprefix test-cli/,columns commands limits make messages pitfalls schema usage)
 
 test-tsan: export TSAN_OPTIONS = exitcode=99:halt_on_error=1
 test-tsan: $(VENV)/has-test-packages

@@ -436,6 +436,7 @@ def test_views_that_repeat_a_long_text():
     assert "proportion" in convert(encode(pa.table({"text": texts})), status=1).stderr
 
 
+@pytest.mark.slow
 def test_a_batch_of_100_megabytes():
     ids = np.arange(6_500_000, dtype=np.int64)
     lists = pa.ListArray.from_arrays(np.arange(len(ids) + 1, dtype=np.int32), ids)

@@ -309,6 +309,7 @@ def test_many_row_groups_each_with_its_own_bounds():
     assert pl.scan_parquet("out.parquet").filter(row=20_000).collect().rows() == wanted
 
 
+@pytest.mark.slow
 def test_bytes_depend_on_neither_threads_nor_blocks_nor_destination():
     generator = random.Random(5)
     lines = [
