@@ -38,6 +38,9 @@ PROGRAM := $(BUILD)/ctrbatch
 SOURCES := $(sort $(wildcard src/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 LIBRARY_OBJECTS := $(filter-out $(BUILD)/src/cli/%,$(OBJECTS))
+# The sources that an optional library changes; if a header asked for one, that would be all.
+ASKING = $(shell grep -rl HAVE_ src)
+FEATURE_SOURCES = $(if $(filter %.h %.inc,$(ASKING)),$(SOURCES),$(filter %.c,$(ASKING)))
 MANUALS := $(wildcard man/*.[1-9])
 SAMPLE_LOGS := $(sort $(wildcard $(addprefix samples/*.,csv ffm libsvm tsv txt vw)))
 

@@ -17,7 +17,5 @@ test-faults: $(SWEEP) $(PROGRAM)
 sweep: $(SWEEP) $(PROGRAM)
 	@$(RUN_SWEEP) $(SWEEP_FLAGS)
 
-sweep-asan: export ASAN_OPTIONS = exitcode=99
-sweep-asan: export UBSAN_OPTIONS = exitcode=99:print_stacktrace=1
 sweep-asan:
 	@$(MAKE) BUILD=$(BUILD)/asan $(ASAN_FLAGS) sweep

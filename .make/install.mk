@@ -49,7 +49,7 @@ uninstall:
 	@rmdir $(call quote,$(DESTDIR)$(INCLUDEDIR)/ctrbatch) 2>/dev/null || :
 
 # The static program has those optional libraries that link statically. Only the sources that ask
-# for them are compiled again; if a header asked, that would be all.
+# for them are compiled again.
 STATIC_PROGRAM := $(BUILD)/static/ctrbatch
 ifneq ($(filter static,$(MAKECMDGOALS)),)
 links_statically = $(shell echo 'int main(void) { return 0; }' | \
@@ -61,8 +61,7 @@ STATIC_LEFT_OUT := $(filter-out $(STATIC_KEPT),$(OPTIONAL))
 STATIC_FEATURES := $(addprefix -UHAVE_,$(shell echo $(STATIC_LEFT_OUT:lib%=%) | tr a-z A-Z))
 STATIC_LINKED := $(foreach name,$(STATIC_KEPT),$(call static_flags,$(name))) \
 	$(shell $(PKG_CONFIG) --static --libs zlib 2>/dev/null || echo -lz) -lm -pthread $(LDLIBS)
-ASKING := $(shell grep -rl HAVE_ src)
-STATIC_SOURCES := $(if $(STATIC_LEFT_OUT),$(if $(filter %.h %.inc,$(ASKING)),$(SOURCES),$(filter %.c,$(ASKING))))
+STATIC_SOURCES := $(if $(STATIC_LEFT_OUT),$(FEATURE_SOURCES))
 STATIC_OBJECTS := $(STATIC_SOURCES:%.c=$(BUILD)/static/%.o)
 
 ifneq ($(call links_statically,$(STATIC_LINKED)),yes)

@@ -17,7 +17,7 @@ lint-format:
 lint-gcc lint-clang: lint-%:
 	@$* $(OWN_CFLAGS) $(CPPFLAGS) -Werror -fsyntax-only $(SOURCES) .make/completions.c
 	@$* $(filter-out $(FEATURES),$(OWN_CFLAGS)) $(CPPFLAGS) -Werror -fsyntax-only \
-		$$(grep -l HAVE_ $(SOURCES))
+		$(FEATURE_SOURCES)
 
 lint-tidy: $(TIDY_RUNS)
 

@@ -60,8 +60,8 @@ test-asan test-tsan: export STRESS_ROUNDS ?= 100
 test-asan: export THIN_TESTS = yes
 
 # A sanitizer's own exit status is 1, which would pass for "bad data".
-test-asan: export ASAN_OPTIONS = exitcode=99
-test-asan: export UBSAN_OPTIONS = exitcode=99:print_stacktrace=1
+test-asan sweep-asan: export ASAN_OPTIONS = exitcode=99
+test-asan sweep-asan: export UBSAN_OPTIONS = exitcode=99:print_stacktrace=1
 test-asan: $(VENV)/has-test-packages
 	@$(MAKE) $(VARIANT) $(ASAN_FLAGS) PYTEST_FLAGS="-m 'not slow' $(PYTEST_FLAGS)" test
 
@@ -74,9 +74,8 @@ test-tsan: $(VENV)/has-test-packages
 	@$(MAKE) $(VARIANT) $(TSAN_FLAGS) $(filter-out $(NOT_OF_THREADS),$(UNIT_RUNS) $(CLI_RUNS))
 
 # Only the sources that ask for an optional library are compiled again.
-OPTIONAL_OBJECTS = $(patsubst %.c,%.o,$(shell grep -l HAVE_ $(SOURCES)))
-made_minimal = $(filter-out $(addprefix $(BUILD)/,$(OPTIONAL_OBJECTS)),$(1)) \
-	$(addprefix $(BUILD)/minimal/,$(OPTIONAL_OBJECTS))
+made_minimal = $(filter-out $(FEATURE_SOURCES:%.c=$(BUILD)/%.o),$(1)) \
+	$(patsubst %.c,$(BUILD)/minimal/%.o,$(filter $(1:$(BUILD)/%.o=%.c),$(FEATURE_SOURCES)))
 
 test-minimal: $(OBJECTS) $(VENV)/has-test-packages
 	@$(MAKE) $(VARIANT) CFLAGS='-O1 -Werror' WITH_ISAL=no WITH_ZSTD=no WITH_SNAPPY=no \
