@@ -82,8 +82,6 @@ static enum ctr_status settle_dataset(struct ctr_transformer *transformer, struc
         error_set(error, CTR_BAD_USAGE, 0, "the rules need a fit, and a transformer makes none");
         return error_remedy(error, "run ctrbatch fit, and give its directory with --fitted");
     }
-    /* With no memory to spend, each table goes to a mapped file, which forked workers share. */
-    engine->dataset.options.memory_nbytes = 0;
     TRY(sides_load(engine, error));
     engine_retire(engine);
     return CTR_OK;

@@ -9,6 +9,7 @@ import os
 import pickle
 import random
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -370,6 +371,62 @@ def test_threads_forks_copies_and_a_new_day(shop):
     child.start()
     child.join()
     assert child.exitcode == 80
+
+
+SERVE_ITEMS = """
+import sys, ctrbatch
+transformer = ctrbatch.Transformer(
+    "fitted", join="item=items.csv", column="size id", threads=sys.argv[1]
+)
+for line in sys.stdin:
+    print(transformer.transform({"item": int(line)})["size"][0], flush=True)
+"""
+
+
+def test_separate_processes_map_one_copy_of_a_side_table(shop):
+    def write_items(factor):
+        lines = (f"{i},{i * factor if i % 3 else ''}\n" for i in range(200_000))
+        Path("items.csv").write_text("item,size\n" + "".join(lines))
+
+    def ask(process, item):
+        print(item, file=process.stdin, flush=True)
+        return int(process.stdout.readline())
+
+    def start(threads):
+        command = [sys.executable, "-c", SERVE_ITEMS, str(threads)]
+        process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+        size = ask(process, 7)
+        maps = Path(f"/proc/{process.pid}/maps").read_text().splitlines()
+        (segment,) = (line.split()[4] for line in maps if "/SYSV" in line)
+        return process, size, segment
+
+    def exists(segment):
+        lines = Path("/proc/sysvipc/shm").read_text().splitlines()
+        return segment in (line.split()[1] for line in lines)
+
+    shop.save("fitted")
+    write_items(10)
+    first, size, segment = start(1)
+    second, *alike = start(3)
+    assert alike == [size, segment] == [70, segment]
+
+    write_items(11)
+    killed, size, other_segment = start(1)
+    assert (size, exists(other_segment)) == (77, True) and other_segment != segment
+    killed.kill()
+    killed.communicate()
+    assert not exists(other_segment)
+
+    first.communicate()
+    write_items(10)
+    third, *alike = start(2)
+    assert alike == [70, segment]
+    second.communicate()
+    assert (ask(third, 8), ask(third, 9), exists(segment)) == (80, 0, True)
+    third.communicate()
+    assert not exists(segment)
 
 
 def test_a_co_process_answers_each_line_before_the_next():

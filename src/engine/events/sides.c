@@ -272,6 +272,7 @@ void sides_retire(struct engine *engine)
 {
     for (size_t i = 0; i < engine->nsides; i++) {
         struct side_input *side = &engine->sides[i];
+        side_table_share(&side->table);
         scanner_close(&side->scanner);
         inputs_free(&side->inputs);
         side->scanner = (struct scanner){0};

@@ -14,7 +14,8 @@ CTR_MUST_USE enum ctr_status sides_profile(struct engine *engine, struct ctr_err
 /* Between passes: loads their rows, unless that has been done for the present plan. */
 CTR_MUST_USE enum ctr_status sides_load(struct engine *engine, struct ctr_error *error);
 
-/* As engine_retire: only the tables and their profiles stay. */
+/* As engine_retire: only the tables and their profiles stay. The tables are then shared with
+ * other processes. */
 void sides_retire(struct engine *engine);
 void sides_close(struct engine *engine);
 

@@ -3,6 +3,8 @@
 #include "transform/events/side_table.h"
 
 #include "base/system/read.h"
+#include "base/system/shared_memory.h"
+#include "transform/hash/hash.h"
 
 enum { PLACE_BITS = 40, TILE_NKEYS = 64, WORD_NBYTES = sizeof(uint64_t) };
 
@@ -129,6 +131,24 @@ enum ctr_status side_table_seal(struct side_table *table, const uint64_t **repea
     return CTR_OK;
 }
 
+void side_table_share(struct side_table *table)
+{
+    if (!table->slots || table->mapped)
+        return;
+    const struct span pieces[] = {
+        span_at((const char *)table->slots, (size_t)WORD_NBYTES << table->nslot_bits),
+        buffer_span(&table->held)};
+    struct shared_stamp stamp;
+    for (size_t i = 0; i < COUNT_OF(stamp.words); i++)
+        stamp.words[i] = default_hash->of(pieces[i % COUNT_OF(pieces)], i);
+    if (!(table->shared = shared_memory_open(pieces, COUNT_OF(pieces), &stamp)))
+        return;
+    memory_free_pages(table->slots, pieces[0].nbytes);
+    buffer_free(&table->held);
+    table->slots = (void *)table->shared;
+    table->words = (const void *)(table->shared + pieces[0].nbytes);
+}
+
 /* A key costs two cache misses, its slot and its row. Each is started for a whole tile of keys
  * before any is waited for. */
 size_t side_table_find(const struct side_table *table, const uint64_t *keys,
@@ -164,7 +184,9 @@ size_t side_table_find(const struct side_table *table, const uint64_t *keys,
 
 void side_table_free(struct side_table *table)
 {
-    if (table->mapped)
+    if (table->shared)
+        shared_memory_close(table->shared);
+    else if (table->mapped)
         read_unmap(table->mapped, table->mapped_nbytes);
     else
         memory_free_pages(table->slots, (size_t)WORD_NBYTES << table->nslot_bits);

@@ -23,6 +23,7 @@ struct side_table {
     unsigned nslot_bits;
     char *mapped;
     size_t mapped_nbytes;
+    const char *shared; /* see side_table_share */
 };
 
 /* Once it has its `absent_row`: asks for huge pages, since its rows will be read in no order. */
@@ -34,6 +35,10 @@ CTR_MUST_USE enum ctr_status side_table_add(struct side_table *table, struct spa
 /* Builds the index. If a key comes twice, it stops, and `*repeated` is that row; else NULL. */
 CTR_MUST_USE enum ctr_status side_table_seal(struct side_table *table, const uint64_t **repeated,
                                              struct ctr_error *error);
+
+/* Once it is sealed: if it is in memory, moves it to the one copy of all processes that have the
+ * same rows. Each has read the table itself, so none can get yesterday's. */
+void side_table_share(struct side_table *table);
 
 /* Sets the flat row of each key, and returns how many were found. Any thread may do this. */
 size_t side_table_find(const struct side_table *table, const uint64_t *keys,
