@@ -20,10 +20,6 @@ ifeq ($(WITH_ZSTD),yes)
 LIBRARIES += libzstd
 FEATURES += -DHAVE_ZSTD
 endif
-ifeq ($(WITH_SNAPPY),yes)
-LIBRARIES += snappy
-FEATURES += -DHAVE_SNAPPY
-endif
 ifeq ($(WITH_LZ4),yes)
 LIBRARIES += liblz4
 FEATURES += -DHAVE_LZ4
@@ -31,6 +27,10 @@ endif
 
 # These are not linked, but loaded by the first file that needs one (base/system/library.h).
 LAZY_LIBRARIES :=
+ifeq ($(WITH_SNAPPY),yes)
+LAZY_LIBRARIES += snappy
+FEATURES += -DHAVE_SNAPPY
+endif
 ifeq ($(WITH_LZMA),yes)
 LAZY_LIBRARIES += liblzma
 FEATURES += -DHAVE_LZMA

@@ -40,9 +40,7 @@ $(STATIC_LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/exports.map $(BUILD)/link-flags
 	$(OBJCOPY) --wildcard $(EXPORTS:%=--keep-global-symbol='%') $(@:.a=.o)
 	rm -f $@ && $(AR) rcsD $@ $(@:.a=.o) && rm $(@:.a=.o)
 
-# Snappy is C++, and its own pkg-config file does not say so.
-STATIC_LIBS = $(shell $(PKG_CONFIG) --static --libs $(LIBRARIES) 2>/dev/null || echo -lz) \
-	$(if $(filter snappy,$(LIBRARIES)),-lstdc++) $(SYSTEM_LIBS)
+STATIC_LIBS = $(shell $(PKG_CONFIG) --static --libs $(LIBRARIES) 2>/dev/null || echo -lz) $(SYSTEM_LIBS)
 
 under_prefix = $(patsubst $(PREFIX)/%,$${prefix}/%,$(1))
 

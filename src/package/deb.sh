@@ -27,11 +27,12 @@ gzip -9 --no-name $root/usr/share/man/*/* $root/usr/share/doc/ctrbatch/changelog
 printf 'Source: ctrbatch\n\nPackage: ctrbatch\nArchitecture: any\n' >debian/control
 depends=$(dpkg-shlibdeps -O $root/usr/bin/ctrbatch "$library")
 
-# It cannot see the libraries that are loaded at their first use. All else works without them.
+# It cannot see the libraries that are loaded at their first use.
 shift 3
 recommends=''
 for name; do
     case $name in
+    snappy) depends="$depends, libsnappy1v5" ;; # most Parquet files need it
     liblzma) recommends="$recommends, liblzma5" ;;
     libbz2) recommends="$recommends, libbz2-1.0" ;;
     libarchive) recommends="$recommends, libarchive13t64 | libarchive13" ;;

@@ -55,9 +55,10 @@ ifneq ($(filter static,$(MAKECMDGOALS)),)
 links_statically = $(shell echo 'int main(void) { return 0; }' | \
 	$(CC) $(LDFLAGS) -static -x c - -o /dev/null $(1) 2>/dev/null && echo yes)
 # The little that is used of libarchive needs none of the libraries that its pkg-config file adds.
+# Snappy is C++, and its own file does not say so.
 static_flags = $(if $(filter $(LAZY_LIBRARIES),$(1)),\
 	$(shell $(PKG_CONFIG) --libs $(1) 2>/dev/null || echo $(1:lib%=-l%)),\
-	$(shell $(PKG_CONFIG) --static --libs $(1)) $(if $(filter snappy,$(1)),-lstdc++))
+	$(shell $(PKG_CONFIG) --static --libs $(1))) $(if $(filter snappy,$(1)),-lstdc++)
 OPTIONAL := $(filter-out zlib,$(LIBRARIES)) $(LAZY_LIBRARIES)
 STATIC_KEPT := $(foreach name,$(OPTIONAL),$(if $(call links_statically,$(call static_flags,$(name))),$(name)))
 STATIC_LEFT_OUT := $(filter-out $(STATIC_KEPT),$(OPTIONAL))

@@ -414,7 +414,8 @@ def test_separate_processes_map_one_copy_of_a_side_table(shop):
 
     write_items(11)
     killed, size, other_segment = start(1)
-    assert (size, exists(other_segment)) == (77, True) and other_segment != segment
+    assert (size, exists(other_segment)) == (77, True)
+    assert other_segment != segment
     killed.kill()
     killed.communicate()
     assert not exists(other_segment)

@@ -1,7 +1,8 @@
 /* Loads an optional library, and looks its functions up. */
 #include "base/system/library.h"
 
-#if (defined(HAVE_LZMA) || defined(HAVE_BZ2) || defined(HAVE_ARCHIVE)) && !defined(LINKS_STATICALLY)
+#if (defined(HAVE_SNAPPY) || defined(HAVE_LZMA) || defined(HAVE_BZ2) || defined(HAVE_ARCHIVE)) && \
+    !defined(LINKS_STATICALLY)
 #include <dlfcn.h>
 #include <pthread.h>
 #include <string.h>
@@ -19,7 +20,7 @@ static enum ctr_status load(struct library *library, struct ctr_error *error)
     library->is_loaded = is_complete;
     if (is_complete)
         return CTR_OK;
-    error_set(error, CTR_SYSTEM, 0, "cannot load the library that reads it: %s", dlerror());
+    error_set(error, CTR_SYSTEM, 0, "cannot load the library for it: %s", dlerror());
     return error_remedy(error, "install %s, which Debian has in the package %s", library->file,
                         library->package);
 }

@@ -4,14 +4,12 @@
 
 #define ZLIB_CONST
 #include <zlib.h>
-#ifdef HAVE_SNAPPY
-#include <snappy-c.h>
-#endif
 #ifdef HAVE_ZSTD
 #include <zstd.h>
 #endif
 
 #include "base/memory.h"
+#include "io/codec/snappy.h"
 
 /* Pages of bit-packed indices hold few matches for a higher level to find. */
 enum { ZSTD_LEVEL = 1, PAGE_DEFLATE_LEVEL = 1, STREAM_DEFLATE_LEVEL = 2 };
@@ -97,20 +95,8 @@ static enum ctr_status add_zstd(struct compressor *compressor, struct span plain
     ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_hashLog, hash_nbits);
     ZSTD_CCtx_setParameter(compressor->zstd, ZSTD_c_checksumFlag, has_checksum);
     size_t nbytes = ZSTD_compress2(compressor->zstd, room, room_nbytes, plain.at, plain.nbytes);
+    /* Given room for the worst case, it can only fail for lack of memory. */
     if (ZSTD_isError(nbytes))
-        return FAIL(error, CTR_SYSTEM, "zstd could not compress the output: %s",
-                    ZSTD_getErrorName(nbytes));
-    out->nbytes += nbytes;
-    return CTR_OK;
-}
-#endif
-
-#ifdef HAVE_SNAPPY
-static enum ctr_status add_snappy(struct span plain, struct buffer *out, struct ctr_error *error)
-{
-    size_t nbytes = snappy_max_compressed_length(plain.nbytes);
-    char *room = buffer_reserve(out, nbytes);
-    if (!room || snappy_compress(plain.at, plain.nbytes, room, &nbytes) != SNAPPY_OK)
         return FAIL_NO_MEMORY(error);
     out->nbytes += nbytes;
     return CTR_OK;
@@ -129,7 +115,7 @@ enum ctr_status compressor_add_page(struct compressor *compressor, enum output_c
 #endif
 #ifdef HAVE_SNAPPY
     if (codec == CODEC_SNAPPY)
-        return add_snappy(page, out, error);
+        return snappy_append(out, page, error);
 #endif
     (void)codec, (void)has_distant_matches; /* unused in a build with zlib alone */
     return add_deflate(compressor, page, true, out, error);

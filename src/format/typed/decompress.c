@@ -7,9 +7,6 @@
 #include <lz4.h>
 #include <lz4frame.h>
 #endif
-#ifdef HAVE_SNAPPY
-#include <snappy-c.h>
-#endif
 #ifdef HAVE_ZSTD
 #include <zstd.h>
 #include <zstd_errors.h>
@@ -17,8 +14,9 @@
 
 #include "base/compiler.h"
 #include "io/codec/inflater.h"
+#include "io/codec/snappy.h"
 
-enum outcome { INFLATED, DAMAGED, OUT_OF_MEMORY, NOT_BUILT };
+enum outcome { INFLATED, DAMAGED, OUT_OF_MEMORY, NOT_LOADED, NOT_BUILT };
 
 /* A page may hold several gzip members. */
 static enum outcome inflate_gzip(struct span packed, char *out, size_t nbytes)
@@ -30,12 +28,13 @@ static enum outcome inflate_gzip(struct span packed, char *out, size_t nbytes)
 }
 
 #ifdef HAVE_SNAPPY
-static enum outcome inflate_snappy(struct span packed, char *out, size_t nbytes)
+static enum outcome inflate_snappy(struct span packed, char *out, size_t nbytes,
+                                   struct ctr_error *error)
 {
-    size_t made = nbytes;
-    return snappy_uncompress(packed.at, packed.nbytes, out, &made) == SNAPPY_OK && made == nbytes
-               ? INFLATED
-               : DAMAGED;
+    bool is_sound;
+    return snappy_inflate(packed, out, nbytes, &is_sound, error) != CTR_OK ? NOT_LOADED
+           : is_sound                                                      ? INFLATED
+                                                                           : DAMAGED;
 }
 #endif
 
@@ -125,15 +124,15 @@ static enum outcome inflate_lz4(enum page_codec codec, struct span packed, char 
 #endif
 
 static enum outcome run(struct decompressor *state, enum page_codec codec, struct span packed,
-                        char *out, size_t nbytes)
+                        char *out, size_t nbytes, struct ctr_error *error)
 {
-    (void)state;
+    (void)state, (void)error;
     switch (codec) {
     case PAGE_GZIP:
         return inflate_gzip(packed, out, nbytes);
 #ifdef HAVE_SNAPPY
     case PAGE_SNAPPY:
-        return inflate_snappy(packed, out, nbytes);
+        return inflate_snappy(packed, out, nbytes, error);
 #endif
 #ifdef HAVE_ZSTD
     case PAGE_ZSTD:
@@ -158,7 +157,9 @@ enum ctr_status decompress(struct decompressor *decompressor, enum page_codec co
                        : codec == PAGE_GZIP ? "gzip"
                        : codec == PAGE_ZSTD ? "zstd"
                                             : "lz4";
-    switch (run(decompressor, codec, packed, out, nbytes)) {
+    switch (run(decompressor, codec, packed, out, nbytes, error)) {
+    case NOT_LOADED:
+        return error->status;
     case INFLATED:
         return CTR_OK;
     case OUT_OF_MEMORY:

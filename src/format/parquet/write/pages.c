@@ -281,10 +281,9 @@ static enum ctr_status store_page(struct page_task *task, enum parquet_page_kind
                                    : kind == PARQUET_PLAIN_PAGE || task->list_offsets;
     struct buffer *stored = column->codec == CODEC_NONE ? page : &task->workspace->compressed;
     buffer_clear(&task->workspace->compressed);
-    /* Given room for the worst case, a compressor can only fail for lack of memory. */
-    if (stored != page && compressor_add_page(column->compressor, column->codec, buffer_span(page),
-                                              has_distant_matches, stored, task->error) != CTR_OK)
-        return FAIL_NO_MEMORY(task->error);
+    if (stored != page)
+        TRY(compressor_add_page(column->compressor, column->codec, buffer_span(page),
+                                has_distant_matches, stored, task->error));
     size_t start = task->out->nbytes;
     parquet_append_page_header(task->out, kind, nentries, page->nbytes, stored->nbytes);
     size_t header_nbytes = task->out->nbytes - start;
