@@ -9,6 +9,7 @@
 
 enum { CACHE_LINE_NBYTES = 64 };
 
+/* At 64 bytes, a shift finds a list and one cache line holds it. */
 struct list {
     char *values;
     uint32_t *weights; /* the values of the next column, if this one is weighted; else NULL */
@@ -19,7 +20,7 @@ struct list {
      * first bound is 0 unless the column is a plain list, and the second unless it is weighted. */
     uint32_t is_of_floats;
     uint64_t bound, weighted_bound;
-    uint64_t unused; /* at 64 bytes, a shift finds a list and one cache line holds it */
+    uint64_t stamp; /* for those too: 1 + a row in which they have met it */
 };
 
 /* An empty list with no room. A scalar column has one too, which takes nothing. */

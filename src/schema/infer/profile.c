@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/swar.h"
 #include "schema/id_origin.h"
 #include "schema/infer/value.h"
 
@@ -145,8 +146,8 @@ static bool make_room_for_votes(struct field_profile *field, struct arena *arena
     return field->votes != NULL;
 }
 
-bool profile_count(struct field_profile *field, struct span text, char point, struct place place,
-                   struct arena *arena)
+static NEVER_INLINE bool count_any(struct field_profile *field, struct span text, char point,
+                                   struct place place, struct arena *arena)
 {
     bool is_cell = field_class_is_in_table(field->field_class);
     bool may_be_list = is_cell && !field_class_has_items(field->field_class);
@@ -185,6 +186,40 @@ bool profile_count(struct field_profile *field, struct span text, char point, st
     return true;
 }
 
+/* The bytes of `text`, which has 1 to 8, with '0' in place of the rest. Their order is lost, since
+ * the loads overlap. */
+static uint64_t load_short(struct span text)
+{
+    if (text.nbytes >= 4)
+        return load_u32(text.at) | (uint64_t)load_u32(span_end(text) - 4) << 32;
+    const unsigned char *at = (const unsigned char *)text.at;
+    return EACH_BYTE('0') << 24 | at[0] | at[text.nbytes / 2] << 8 | at[text.nbytes - 1] << 16;
+}
+
+static bool is_short_digits(struct span text)
+{
+    uint64_t unused;
+    return text.nbytes - 1 < 8 && swar_read_digits(load_short(text), &unused);
+}
+
+/* Outside tables nearly all values are small integers, or fractions such as 0.25. Their looks need
+ * no parsing. */
+bool profile_count(struct field_profile *field, struct span text, char point, struct place place,
+                   struct arena *arena)
+{
+    if (field_class_is_in_table(field->field_class) || point != '.')
+        return count_any(field, text, point, place, arena);
+    bool is_real = text.nbytes > 2 && text.at[1] == '.';
+    if (is_real
+            ? !is_digit(text.at[0]) || !is_short_digits(span_after(text, 2))
+            : text.nbytes > 7 || !is_short_digits(text) || (text.at[0] == '0' && text.nbytes > 1))
+        return count_any(field, text, point, place, arena);
+    field->point = point;
+    shapes_count_as(&field->undivided, text, is_real ? SHAPE_REAL : SHAPE_INTEGER);
+    field->undivided.looks |= is_real ? LOOKS_REAL | LOOKS_SURELY_REAL : LOOKS_INTEGER;
+    return true;
+}
+
 struct shapes profile_values(const struct field_profile *field)
 {
     struct shapes values = field->undivided;
@@ -207,24 +242,10 @@ struct shapes profile_items(const struct field_profile *field, size_t form)
     return items;
 }
 
-static void count_lengths(struct field_profile *field, uint64_t nrows, uint32_t min, uint32_t max)
-{
-    field->min_length = field->nrows ? MIN(field->min_length, min) : min;
-    field->max_length = MAX(field->max_length, max);
-    field->nrows += nrows;
-}
-
-void profile_close_row(struct field_profile *field)
-{
-    if (field->length_in_row)
-        count_lengths(field, 1, field->length_in_row, field->length_in_row);
-    field->length_in_row = 0;
-}
-
 void profile_close_rows_of_one(struct field_profile *field, uint64_t nrows)
 {
     if (nrows)
-        count_lengths(field, nrows, 1, 1);
+        profile_count_lengths(field, nrows, 1, 1);
 }
 
 static bool merge_field(struct field_profile *into, const struct field_profile *from,
@@ -254,7 +275,7 @@ static bool merge_field(struct field_profile *into, const struct field_profile *
     into->cells.nids += from->cells.nids;
     into->cells.nphrases += from->cells.nphrases;
     if (from->nrows)
-        count_lengths(into, from->nrows, from->min_length, from->max_length);
+        profile_count_lengths(into, from->nrows, from->min_length, from->max_length);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #ifndef SCHEMA_INFER_PROFILE_H
 #define SCHEMA_INFER_PROFILE_H
 
+#include "base/compiler.h"
 #include "base/name_table.h"
 #include "schema/infer/list_votes.h"
 #include "schema/spec.h"
@@ -163,7 +164,22 @@ struct shapes profile_items(const struct field_profile *field, size_t form);
  * arena is for the field's `votes`, and may be NULL if it has them. False without memory. */
 bool profile_count(struct field_profile *field, struct span text, char point, struct place place,
                    struct arena *arena);
-void profile_close_row(struct field_profile *field);
+
+static inline void profile_count_lengths(struct field_profile *field, uint64_t nrows, uint32_t min,
+                                         uint32_t max)
+{
+    field->min_length = field->nrows ? MIN(field->min_length, min) : min;
+    field->max_length = MAX(field->max_length, max);
+    field->nrows += nrows;
+}
+
+static inline void profile_close_row(struct field_profile *field)
+{
+    if (field->length_in_row)
+        profile_count_lengths(field, 1, field->length_in_row, field->length_in_row);
+    field->length_in_row = 0;
+}
+
 /* The same for `nrows` rows that have one value each. */
 void profile_close_rows_of_one(struct field_profile *field, uint64_t nrows);
 

@@ -5,7 +5,6 @@
 /* What is the same for every line of a block. */
 struct grammar {
     struct plan plan; /* a copy, so that the compiler knows that no store changes it */
-    char divider;
     size_t nleading;
     struct fixed_field leading[VW_MAX_LABEL_WORDS + 1], features, query;
     struct vw_memory *spaces;
@@ -15,18 +14,18 @@ _Static_assert((int)PAIRS_MAX_LEADING <= (int)VW_MAX_LABEL_WORDS + 1,
                "`leading` holds those of any format");
 
 /* Takes the bare tokens off the start of a line, and lists the separators around them. */
-ISA_FUNCTION bool index_leading(const struct parser *parser, const struct grammar *grammar,
-                                struct span *line, uint32_t *separators)
+ISA_FUNCTION bool index_leading(const char *text, size_t nleading, char divider, struct span *line,
+                                uint32_t *separators)
 {
-    const char *at = line->at - 1, *end = span_end(*line), divider = grammar->divider;
-    separators[0] = offset_of(parser, at);
-    for (size_t i = 1; i <= grammar->nleading; i++) {
+    const char *at = line->at - 1, *end = span_end(*line);
+    separators[0] = (uint32_t)(at - text);
+    for (size_t i = 1; i <= nleading; i++) {
         if (at == end)
             return false;
         for (at++; at < end && *at != divider && !(divider == ' ' && *at == '\t'); at++)
             if ((unsigned char)*at <= ' ' || *at == ':')
                 return false;
-        separators[i] = offset_of(parser, at);
+        separators[i] = (uint32_t)(at - text);
     }
     *line = span_between(at + (at < end), end);
     return at + 1 != end;
@@ -55,11 +54,11 @@ ISA_FUNCTION uint64_t find_followers(uint64_t all, uint64_t some, uint64_t *is_o
 /* Lists a line's separators; false unless every token has `stride` pieces. That holds if the
  * separator after each token's start (and for triples the one after that) is a colon, and no other
  * is. `all & 2 * all` finds adjacent separators, which have an empty piece between them. */
-ISA_FUNCTION bool index_pairs(struct parser *parser, struct span line, char divider, size_t stride,
-                              bool is_sparse)
+ISA_FUNCTION bool index_pairs(const char *text, struct buffer *positions, struct span line,
+                              char divider, size_t stride, bool is_sparse)
 {
-    uint32_t *first = reserve_separators(parser, line), *out = first;
-    uint32_t start = offset_of(parser, line.at);
+    uint32_t *first = reserve_separators(positions, line), *out = first;
+    uint32_t start = (uint32_t)(line.at - text);
     uint64_t misplaced = 0, owes_first = 1, owes_second = 0;
     if (!first)
         return false;
@@ -81,7 +80,7 @@ ISA_FUNCTION bool index_pairs(struct parser *parser, struct span line, char divi
         return false;
     for (size_t i = 0; i < stride; i++)
         *out++ = start + (uint32_t)line.nbytes;
-    keep_separators(parser, out);
+    keep_separators(positions, out);
     return true;
 }
 

@@ -1,6 +1,6 @@
 /* The template of the SIMD parsers, which each instruction set includes after its layer: see
  * simd.h. It has four parts: table.inc for formats with a fixed number of cells, json.inc for JSON
- * lines, tokens.inc for the rest, and profile.inc for inferring the columns of tables.
+ * lines, tokens.inc for the rest, and profile.inc with profile_tokens.inc for inferring columns.
  *
  * Two idioms recur. `bits &= bits - 1` clears the lowest set bit, so with a count of trailing zeros
  * it loops over the set bits. And for an unsigned n, `n - 1 < 8` tests for 1 to 8, since 0
@@ -65,6 +65,7 @@ ISA_FUNCTION bool read_float(struct span text, uint64_t *bits)
 
 #include "format/text/simd/json.inc"
 #include "format/text/simd/profile.inc"
+#include "format/text/simd/profile_tokens.inc"
 
 #define ISA_PARSERS                                                                               \
     {                                                                                             \

@@ -4,7 +4,7 @@
 #include "format/text/text_source.h"
 
 /* A stretch is small enough that its index and its numbers stay in the L1 cache. */
-enum { STRETCH_MAX_LINES = 64, STRETCH_MAX_NBYTES = 3072, MAX_TOKEN_PIECES = 3 };
+enum { STRETCH_MAX_LINES = 64, STRETCH_MAX_NBYTES = 8192, MAX_TOKEN_PIECES = 3 };
 
 /* Consecutive lines that are indexed and read together. A format's tokens all have the same number
  * of pieces, its stride. The text between the tokens of two lines counts as one more token, which
@@ -53,16 +53,15 @@ ISA_FUNCTION uint64_t match_divider(const char *at, char divider, uint64_t blank
     return UNLIKELY(blanks & ~bits) && divider == ' ' ? bits | match_byte(at, '\t') : bits;
 }
 
-ISA_FUNCTION uint32_t *reserve_separators(struct parser *parser, struct span line)
+ISA_FUNCTION uint32_t *reserve_separators(struct buffer *positions, struct span line)
 {
-    return buffer_reserve(&parser->positions,
-                          (line.nbytes + 1 + MAX_TOKEN_PIECES + POSITIONS_SLACK) *
-                              sizeof(uint32_t));
+    return buffer_reserve(positions, (line.nbytes + 1 + MAX_TOKEN_PIECES + POSITIONS_SLACK) *
+                                         sizeof(uint32_t));
 }
 
-ISA_FUNCTION void keep_separators(struct parser *parser, const uint32_t *end)
+ISA_FUNCTION void keep_separators(struct buffer *positions, const uint32_t *end)
 {
-    parser->positions.nbytes = (size_t)((const char *)end - parser->positions.bytes);
+    positions->nbytes = (size_t)((const char *)end - positions->bytes);
 }
 
 ISA_FUNCTION uint64_t read_long_id(struct span text)

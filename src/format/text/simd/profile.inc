@@ -73,8 +73,8 @@ ISA_FUNCTION void count_filled_cells(uint32_t *counts, const uint32_t *bounds, s
 }
 
 /* The fields whose kind the format has settled need only a count, so their values are not read. */
-ISA_ENTRY size_t profile_lines(struct profiler *profiler, struct span text, struct place place,
-                               uint64_t max_rows)
+ISA_ENTRY size_t profile_table_lines(struct profiler *profiler, struct span text,
+                                     struct place place, uint64_t max_rows)
 {
     const struct dialect *dialect = profiler->splitter.dialect;
     struct profile *profile = &profiler->profile;

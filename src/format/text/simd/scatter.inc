@@ -7,32 +7,78 @@ struct tokens {
     size_t count;
 };
 
-/* Too many lists are written in turn for the hardware prefetcher to follow them, and a store that
- * misses the cache holds up all those after it. */
-ISA_FUNCTION void prefetch_next_values(const struct list *list)
+/* What a format's tokens hold besides their column. */
+enum token_values { OF_IDS, OF_IDS_OR_REALS, OF_WEIGHTED_IDS };
+
+enum { SCATTERED_AT_ONCE = 4 };
+
+/* Appends `count` tokens to their lists; or none, if one is not a plain number or has no room.
+ *
+ * All that the stores need is loaded before the first of them, since a load may have to wait for a
+ * store whose address is not yet known. `id ^ ((id ^ real) & mask)` is `real` if the mask is all
+ * ones and `id` if it is zero, which avoids a branch on the list's type. */
+ISA_FUNCTION bool scatter_group(struct list *lists, size_t row, struct tokens tokens, size_t first,
+                                size_t count, enum token_values values)
 {
-    __builtin_prefetch(list->values + (size_t)list->count * list->value_nbytes + 32, 1);
+    struct list *own[SCATTERED_AT_ONCE];
+    uint64_t bits[SCATTERED_AT_ONCE];
+    uint32_t places[SCATTERED_AT_ONCE];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        if (UNLIKELY(tokens.columns[first + i] >= REFUSED_FIELD))
+            return false;
+        const struct list *list = own[i] = &lists[tokens.columns[first + i]];
+        uint64_t id = tokens.ids[first + i];
+        uint64_t real = values == OF_IDS ? NO_ID : tokens.reals[first + i];
+        bits[i] =
+            values == OF_WEIGHTED_IDS ? id : id ^ ((id ^ real) & -(uint64_t)list->is_of_floats);
+        if (UNLIKELY(list->count + count > list->capacity))
+            return false;
+        if (UNLIKELY(values == OF_WEIGHTED_IDS ? id >= list->weighted_bound || real == NO_WORD
+                                               : bits[i] >= list->bound))
+            return false;
+    }
+    char *at[SCATTERED_AT_ONCE];
+    uint32_t *lengths[SCATTERED_AT_ONCE], *weights_at[SCATTERED_AT_ONCE],
+        weights[SCATTERED_AT_ONCE];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        places[i] = own[i]->count++;
+        at[i] = own[i]->values + (size_t)places[i] * own[i]->value_nbytes;
+        lengths[i] = own[i]->lengths + row;
+        weights_at[i] = values == OF_WEIGHTED_IDS ? own[i]->weights + places[i] : NULL;
+        weights[i] = values == OF_WEIGHTED_IDS ? tokens.reals[first + i] : 0;
+    }
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        ++*lengths[i];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        /* Too many lists are written in turn for the hardware prefetcher to follow them. */
+        __builtin_prefetch(at[i] + 32, 1);
+        memcpy(at[i], &bits[i], sizeof *bits);
+        if (values == OF_WEIGHTED_IDS) {
+            __builtin_prefetch(weights_at[i] + 4, 1);
+            *weights_at[i] = weights[i];
+        }
+    }
+    return true;
 }
 
 /* Appends plain numbers to their lists, from token `i` on, and returns the first token that needs
- * more care. `id ^ ((id ^ real) & mask)` is `real` if the mask is all ones and `id` if it is zero,
- * which avoids a branch on the list's type.
- *
- * Its callers are not inlined, so that all they need stays in registers: a store whose address has
- * to be loaded from the stack holds up the loads behind it. */
-ISA_FUNCTION size_t scatter(struct list *lists, size_t row, const struct tokens *tokens, size_t i,
-                            bool has_reals)
+ * more care. Its callers are not inlined, so that it has all the registers. */
+ISA_FUNCTION size_t scatter(struct list *lists, size_t row, struct tokens tokens, size_t i,
+                            enum token_values values)
 {
-    const uint32_t *columns = tokens->columns, *reals = tokens->reals;
-    const uint64_t *ids = tokens->ids;
-    for (size_t count = tokens->count; i < count && LIKELY(columns[i] < REFUSED_FIELD); i++) {
-        struct list *list = &lists[columns[i]];
-        uint64_t id = ids[i], real = has_reals ? reals[i] : NO_ID;
-        uint64_t bits = id ^ ((id ^ real) & -(uint64_t)list->is_of_floats);
-        if (UNLIKELY(bits >= list->bound || list->count >= list->capacity))
+    while (i < tokens.count) {
+        /* A group with weights needs more registers than there are. */
+        if (LIKELY(values != OF_WEIGHTED_IDS && i + SCATTERED_AT_ONCE <= tokens.count &&
+                   scatter_group(lists, row, tokens, i, SCATTERED_AT_ONCE, values)))
+            i += SCATTERED_AT_ONCE;
+        else if (scatter_group(lists, row, tokens, i, 1, values))
+            i++;
+        else
             break;
-        prefetch_next_values(list);
-        list_append(list, row, bits);
     }
     return i;
 }
@@ -40,34 +86,19 @@ ISA_FUNCTION size_t scatter(struct list *lists, size_t row, const struct tokens 
 ISA_ENTRY NEVER_INLINE size_t scatter_ids(struct list *lists, size_t row,
                                           const struct tokens *tokens, size_t i)
 {
-    return scatter(lists, row, tokens, i, false);
+    return scatter(lists, row, *tokens, i, OF_IDS);
 }
 
 ISA_ENTRY NEVER_INLINE size_t scatter_numbers(struct list *lists, size_t row,
                                               const struct tokens *tokens, size_t i)
 {
-    return scatter(lists, row, tokens, i, true);
+    return scatter(lists, row, *tokens, i, OF_IDS_OR_REALS);
 }
 
 ISA_ENTRY NEVER_INLINE size_t scatter_weighted(struct list *lists, size_t row,
                                                const struct tokens *tokens, size_t i)
 {
-    const uint32_t *columns = tokens->columns, *reals = tokens->reals;
-    const uint64_t *ids = tokens->ids;
-    for (size_t count = tokens->count; i < count && LIKELY(columns[i] < REFUSED_FIELD); i++) {
-        struct list *list = &lists[columns[i]];
-        uint64_t id = ids[i];
-        uint32_t weight = reals[i];
-        if (UNLIKELY(id >= list->weighted_bound || weight == NO_WORD ||
-                     list->count >= list->capacity))
-            break;
-        uint32_t *weight_at = &list->weights[list->count];
-        prefetch_next_values(list);
-        __builtin_prefetch(weight_at + 4, 1);
-        list_append(list, row, id);
-        *weight_at = weight;
-    }
-    return i;
+    return scatter(lists, row, *tokens, i, OF_WEIGHTED_IDS);
 }
 
 /* Resolves a column that find_columns left open, now that its row has come. */
@@ -178,20 +209,38 @@ ISA_FUNCTION bool put_libsvm(const struct row_place *place, const struct grammar
     return true;
 }
 
-ISA_FUNCTION bool put_pairs(const struct row_place *place, const struct grammar *grammar,
-                            const struct stretch *stretch, size_t line, enum simd_kind kind)
+ISA_FUNCTION bool put_leading(const struct row_place *place, const struct grammar *grammar,
+                              const struct stretch *stretch, size_t line)
 {
     for (size_t i = 0; i < grammar->nleading; i++)
         if (!put_unread_piece(place, column_of(place, &grammar->leading[i]),
                               &stretch->leading[line][i]))
             return false;
-    size_t first = stretch->firsts[line];
-    struct tokens tokens = {.at = stretch->separators + first * pieces_in_token(kind),
-                            .reals = stretch->reals + first,
-                            .columns = stretch->columns + first,
-                            .ids = stretch->ids + first,
-                            .count = stretch->firsts[line + 1] - first - 1};
+    return true;
+}
+
+ISA_FUNCTION struct tokens tokens_in(const struct stretch *stretch, size_t first, size_t count,
+                                     enum simd_kind kind)
+{
+    return (struct tokens){.at = stretch->separators + first * pieces_in_token(kind),
+                           .reals = stretch->reals + first,
+                           .columns = stretch->columns + first,
+                           .ids = stretch->ids + first,
+                           .count = count};
+}
+
+ISA_FUNCTION bool put_tokens(const struct row_place *place, const struct grammar *grammar,
+                             struct tokens tokens, enum simd_kind kind)
+{
     return kind == SIMD_LIBSVM   ? put_libsvm(place, grammar, tokens)
            : kind == SIMD_LIBFFM ? put_libffm(place, tokens)
                                  : put_slots(place, tokens, kind == SIMD_SLOT_FIRST);
+}
+
+ISA_FUNCTION bool put_pairs(const struct row_place *place, const struct grammar *grammar,
+                            const struct stretch *stretch, size_t line, enum simd_kind kind)
+{
+    size_t first = stretch->firsts[line], count = stretch->firsts[line + 1] - first - 1;
+    return put_leading(place, grammar, stretch, line) &&
+           put_tokens(place, grammar, tokens_in(stretch, first, count, kind), kind);
 }

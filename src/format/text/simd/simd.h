@@ -85,7 +85,7 @@ struct simd_parsers {
     /* Each parses from `line` on, and returns the first line that it declines, or the count of
      * lines. NULL where there is none. */
     size_t (*parse[NSIMD_KINDS])(struct parser *parser, size_t line);
-    /* As `profile_lines` of struct input_format, for tables. May be NULL. */
+    /* As `profile_lines` of struct input_format. May be NULL. */
     size_t (*profile_lines)(struct profiler *profiler, struct span text, struct place place,
                             uint64_t max_rows);
 };

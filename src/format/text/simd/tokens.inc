@@ -3,7 +3,8 @@
  *
  *   index  list the offset of every separator (pairs.inc, walk.inc)
  *   read   convert the pieces between them to numbers, many at once (pieces.inc)
- *   put    append each line's numbers to their columns (scatter.inc, walk.inc, vw.inc, put.inc)
+ *   put    append each line's numbers to their columns (scatter.inc, transpose.inc, walk.inc,
+ * vw.inc, put.inc)
  *
  * Tokens must be divided by exactly one blank; anything looser is left to the plain path. */
 #include "format/text/simd/pieces.inc"
@@ -14,6 +15,7 @@
 
 #include "format/text/simd/pairs.inc"
 #include "format/text/simd/scatter.inc"
+#include "format/text/simd/transpose.inc"
 
 /* The part of a line that has its tokens; empty to decline it. */
 ISA_FUNCTION struct span tokens_of(struct span line, enum simd_kind kind)
@@ -25,25 +27,29 @@ ISA_FUNCTION struct span tokens_of(struct span line, enum simd_kind kind)
     return kind == SIMD_CTR_CSV && trimmed.nbytes ? line : trimmed;
 }
 
-ISA_FUNCTION bool index_line(struct parser *parser, const struct grammar *grammar, struct span line,
-                             uint32_t *leading, enum simd_kind kind)
+/* Appends the offsets in `text` of the line's separators. */
+ISA_FUNCTION bool index_line(const char *text, struct buffer *positions,
+                             const struct dialect *dialect, struct span line, uint32_t *leading,
+                             enum simd_kind kind)
 {
     size_t stride = pieces_in_token(kind);
+    char divider = (char)(dialect->delimiter ? dialect->delimiter : ' ');
     if (stride == 1)
-        return index_loose_line(parser, line, kind);
-    return index_leading(parser, grammar, &line, leading) &&
-           index_pairs(parser, line, grammar->divider, stride, kind == SIMD_SLOT_LAST);
+        return index_loose_line(text, positions, line, kind);
+    return index_leading(text, dialect->nleading, divider, &line, leading) &&
+           index_pairs(text, positions, line, divider, stride, kind == SIMD_SLOT_LAST);
 }
 
 /* Indexes and reads up to `max_lines` from the parser's line on; false if it declines the first. */
-ISA_FUNCTION bool read_stretch(struct parser *parser, const struct grammar *grammar,
-                               size_t max_lines, enum simd_kind kind, struct stretch *stretch)
+ISA_FUNCTION bool read_stretch(struct parser *parser, size_t max_lines, enum simd_kind kind,
+                               struct stretch *stretch)
 {
     size_t nlines = 0, stride = pieces_in_token(kind);
     parser->positions.nbytes = stretch->firsts[0] = 0;
     for (size_t nbytes = 0; nlines < max_lines && nbytes < STRETCH_MAX_NBYTES;) {
         struct span line = tokens_of(parser_line(parser, parser->line + nlines), kind);
-        if (!line.nbytes || !index_line(parser, grammar, line, stretch->leading[nlines], kind))
+        if (!line.nbytes || !index_line(parser->text.at, &parser->positions, parser->setup->dialect,
+                                        line, stretch->leading[nlines], kind))
             break;
         stretch->firsts[++nlines] = (uint32_t)(BUFFER_COUNT(&parser->positions, uint32_t) / stride);
         nbytes += line.nbytes;
@@ -77,10 +83,17 @@ ISA_FUNCTION bool put_stretch(struct parser *parser, const struct grammar *gramm
                               const struct stretch *stretch, enum simd_kind kind)
 {
     struct builder *builder = &parser->builder;
+    bool is_transposed = pieces_in_token(kind) > 1 && kind != SIMD_LIBSVM &&
+                         has_alike_lines(stretch) && has_one_run_a_list(builder, grammar, stretch);
+    /* The retries are done, and had room for a run of each token of two lines. */
+    struct token_run *left = (void *)stretch->retries;
+    size_t nleft = is_transposed ? transpose(builder, stretch, kind, left) : 0;
     for (size_t i = 0; i < stretch->nlines; i++, parser->line++) {
         struct checkpoint checkpoint = builder_checkpoint(builder);
         struct row_place place = {parser, builder->lists, checkpoint.nrows};
-        if (!put_line(place, grammar, stretch, i, kind) || builder_end_row(builder) != NO_COLUMN) {
+        bool is_put = is_transposed ? put_left_runs(place, grammar, stretch, i, left, nleft, kind)
+                                    : put_line(place, grammar, stretch, i, kind);
+        if (!is_put || builder_end_row(builder) != NO_COLUMN) {
             builder_roll_back(builder, &checkpoint);
             return false;
         }
@@ -94,7 +107,6 @@ ISA_FUNCTION void learn_grammar(const struct parse_setup *setup, enum simd_kind 
     const struct dialect *dialect = setup->dialect;
     const struct field *leading = kind == SIMD_VW ? vw_label_fields : dialect->standing;
     grammar->plan = *setup->plan;
-    grammar->divider = (char)(dialect->delimiter ? dialect->delimiter : ' ');
     grammar->nleading = kind == SIMD_VW ? COUNT_OF(vw_label_fields) : dialect->nleading;
     for (size_t i = 0; i < grammar->nleading; i++)
         grammar->leading[i] = fixed_field_named(setup->plan, leading[i].name);
@@ -114,8 +126,7 @@ ISA_FUNCTION size_t parse_tokens(struct parser *parser, size_t line, enum simd_k
     grammar.spaces = kind == SIMD_VW ? memset(&spaces, 0, sizeof spaces) : NULL;
     parser->line = line;
     for (size_t nlines = 1;; nlines = MIN(2 * nlines, STRETCH_MAX_LINES))
-        if (!read_stretch(parser, &grammar, MIN(nlines, parser->nlines - parser->line), kind,
-                          &stretch) ||
+        if (!read_stretch(parser, MIN(nlines, parser->nlines - parser->line), kind, &stretch) ||
             !put_stretch(parser, &grammar, &stretch, kind))
             return parser->line;
 }

@@ -4,9 +4,10 @@
 
 /* Lists a line's separators. For multislot it fails on a control byte or on two blanks in a row,
  * which `bits & 2 * bits` finds. */
-ISA_FUNCTION bool index_loose_line(struct parser *parser, struct span line, enum simd_kind kind)
+ISA_FUNCTION bool index_loose_line(const char *text, struct buffer *positions, struct span line,
+                                   enum simd_kind kind)
 {
-    uint32_t *out = reserve_separators(parser, line), start = offset_of(parser, line.at);
+    uint32_t *out = reserve_separators(positions, line), start = (uint32_t)(line.at - text);
     if (!out)
         return false;
     uint64_t misplaced = 0;
@@ -24,7 +25,7 @@ ISA_FUNCTION bool index_loose_line(struct parser *parser, struct span line, enum
     }
     *out++ = start + (uint32_t)line.nbytes;
     if (!misplaced)
-        keep_separators(parser, out);
+        keep_separators(positions, out);
     return !misplaced;
 }
 
@@ -104,6 +105,7 @@ ISA_FUNCTION bool walk_few_ids(struct walk *walk, uint32_t column, size_t count)
                  !copy_few_ids(list->values + first * sizeof(uint64_t), walk->ids + walk->piece,
                                count, list->bound)))
         return false;
+    __builtin_prefetch(list->values + first * sizeof(uint64_t) + CACHE_LINE_NBYTES, 1);
     list_count(list, walk->place.row, (uint32_t)count);
     walk->piece += count;
     return true;

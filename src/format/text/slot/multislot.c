@@ -1,5 +1,6 @@
 /* Reads `multislot`, the format of Paddle's Dataset. Each slot is a group of a count and that many
  * values: "1 0 2 17 42" has the slots [0] and [17, 42]. */
+#include "format/text/simd/simd.h"
 #include "format/text/text_source.h"
 
 static bool read_count(struct span token, uint64_t *count)
@@ -98,6 +99,7 @@ const struct input_format multislot_format = {
     .needs_all_names = true,
     .unseen_class = FIELD_GROUP,
     .simd_kind = SIMD_MULTISLOT,
+    .profile_lines = simd_profile_lines,
     .fits = fits,
     .settle = settle,
     .split = split,

@@ -3,6 +3,7 @@
  *   ctr-svm   1 3857:6 912:7        a feasign (a hashed feature id), then its slot
  *   slot      click:1 user:3857     a slot, then its value
  */
+#include "format/text/simd/simd.h"
 #include "format/text/text_source.h"
 
 static bool fits_ctr_svm(const struct probe *probe)
@@ -147,6 +148,7 @@ const struct input_format ctr_svm_format = {
     .takes_delimiter = true,
     .unseen_class = FIELD_FEASIGNS,
     .simd_kind = SIMD_SLOT_LAST,
+    .profile_lines = simd_profile_lines,
     .fits = fits_ctr_svm,
     .settle = settle,
     .split = split_ctr_svm,
@@ -159,6 +161,7 @@ const struct input_format slot_format = {
     .takes_delimiter = true,
     .unseen_class = FIELD_SLOT,
     .simd_kind = SIMD_SLOT_FIRST,
+    .profile_lines = simd_profile_lines,
     .fits = fits_slot,
     .settle = settle,
     .split = split_slot,

@@ -3,6 +3,7 @@
  *   libsvm   label[:weight] [qid:N] index[:value]... [# comment]
  *   libffm   label[:weight] field:index:value...
  */
+#include "format/text/simd/simd.h"
 #include "format/text/text_source.h"
 
 enum { RANK_LABEL, RANK_WEIGHT, RANK_QUERY, RANK_FEATURES };
@@ -166,6 +167,7 @@ const struct input_format libffm_format = {
     .is_unmistakable = true,
     .unseen_class = FIELD_WEIGHTED_IDS,
     .simd_kind = SIMD_LIBFFM,
+    .profile_lines = simd_profile_lines,
     .fits = fits_libffm,
     .settle = settle_libffm,
     .split = split_libffm,
