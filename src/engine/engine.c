@@ -12,6 +12,7 @@
 enum ctr_status engine_create(struct engine *engine, struct ctr_error *error)
 {
     engine->dataset = (struct dataset){.inputs = &engine->inputs, .headers = &engine->headers};
+    engine->lanes.pass = &engine->pass;
     return wakeup_open(&engine->inputs.wakeup, error);
 }
 
@@ -143,6 +144,7 @@ static enum ctr_status try_pass(struct engine *engine, struct pass_spec spec,
         status = await_writer(engine, future, error);
     ctr_future_release(future);
     ctr_pool_destroy(thread);
+    status = write_lanes_end(&engine->lanes, status, error);
     pass_end(&engine->pass);
     /* The consumers are asked again, since another process may have joined the output directory
      * meanwhile. */

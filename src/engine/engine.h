@@ -4,7 +4,7 @@
 #define ENGINE_ENGINE_H
 
 #include "ctrbatch/job.h"
-#include "engine/pass.h"
+#include "engine/consumers/write_lanes.h"
 
 struct engine {
     struct dataset dataset;
@@ -13,6 +13,7 @@ struct engine {
     struct ctr_pool *pool;
     struct scanner scanner;
     struct pass pass;
+    struct write_lanes lanes; /* for a consumer that has several outputs */
     struct side_input *sides; /* one for each --join: see events/sides.h */
     size_t nsides;
     struct ctr_job_watcher watcher; /* for progress; may stay zeroed */

@@ -143,6 +143,13 @@ enum ctr_status pass_next(struct pass *pass, const struct encode_task **task,
     return CTR_CLOSED;
 }
 
+struct encode_task *pass_take_current(struct pass *pass)
+{
+    struct encode_task *task = pass->current;
+    pass->current = NULL;
+    return task;
+}
+
 void pass_stop(struct pass *pass)
 {
     if (!pass->sequencer.dispatch.tasks)

@@ -34,6 +34,10 @@ CTR_MUST_USE enum ctr_status pass_start(struct pass *pass, const struct pass_spe
 CTR_MUST_USE enum ctr_status pass_next(struct pass *pass, const struct encode_task **task,
                                        struct ctr_error *error);
 
+/* Keeps that task valid beyond the next call. The caller gives it to dispatch_recycle, before the
+ * pass ends. */
+struct encode_task *pass_take_current(struct pass *pass);
+
 /* From any thread. */
 void pass_stop(struct pass *pass);
 struct ctr_reader_counts pass_counts(const struct pass *pass);

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from contenders import MeasurementError
 
-WORKER_PREFIX = "parser-"
+WORKER_PREFIX, LANE_PREFIX = "parser-", "output-"  # of the threads that there are many of
 STAGES = ("scanner", "sequencer", "writer")
 
 
@@ -39,5 +39,8 @@ def serial_shares(command: list[str], programs: Path) -> list[float]:
 
     if status or not share(WORKER_PREFIX):
         raise MeasurementError(f"ctrbatch failed, or no worker gave its CPU time:\n{report}")
-    serial, stages = 1 - share(WORKER_PREFIX), [share(stage) for stage in STAGES]
+    serial, stages = (
+        1 - share(WORKER_PREFIX) - share(LANE_PREFIX),
+        [share(stage) for stage in STAGES],
+    )
     return [serial, *stages, serial - sum(stages)]

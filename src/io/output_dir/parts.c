@@ -214,6 +214,10 @@ enum ctr_status parts_write(struct parts *parts, const struct encode_task *task,
         return CTR_OK;
     if (!part->output)
         TRY(open_part(parts, part, error));
+    size_t number = (size_t)(part - BUFFER_ITEMS(&parts->states, struct part));
+    if (task->is_encoded && !part->has_ended && parts->lanes->count > 1)
+        return write_lanes_start(parts->lanes, number, part->output, error);
+    TRY(write_lanes_await(parts->lanes, number, error));
     if (task->is_encoded)
         TRY(output_write(part->output, task->encoded, error));
     return part->has_ended ? commit_part(parts, part, error) : CTR_OK;
@@ -268,6 +272,12 @@ enum ctr_status parts_attach(struct parts *parts, struct pass_spec *spec, bool m
     partitioning->is_input_finished = may_pass_inputs ? is_input_kept : NULL;
     partitioning->context = parts;
     spec->tells_ends = true;
+    /* --speed-test writes one task again and again, so a lane cannot take it. */
+    uint64_t nat_once = partitioning->is_per_file ? spec->dataset->inputs->list.nfiles
+                                                  : count_open_parts(partitioning);
+    parts->lanes->count = spec->options.nreplays
+                              ? 0
+                              : (size_t)MIN(MIN(nat_once, spec->options.nthreads), MAX_WRITE_LANES);
 
     parts->work_dir = site_work_dir(parts->site, parts->site->slice);
     parts->options.work_dir = parts->work_dir.text;

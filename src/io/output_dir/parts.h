@@ -1,4 +1,4 @@
-/* One pass's parts: which are kept from before, and writing the others on the writer's thread. */
+/* One pass's parts: which are kept from before, and writing the others from the writer's thread. */
 #ifndef IO_OUTPUT_DIR_PARTS_H
 #define IO_OUTPUT_DIR_PARTS_H
 
@@ -19,6 +19,7 @@ struct parts {
     const struct part_names *names;
     struct journal *journal;
     struct claim *claim;
+    struct write_lanes *lanes;
     struct path_guard guard;
     struct output_options options;
     bool is_sliced;
