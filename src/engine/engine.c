@@ -11,7 +11,8 @@
 
 enum ctr_status engine_create(struct engine *engine, struct ctr_error *error)
 {
-    engine->dataset = (struct dataset){.inputs = &engine->inputs, .headers = &engine->headers};
+    engine->dataset = (struct dataset){
+        .inputs = &engine->inputs, .headers = &engine->headers, .kept = &engine->kept};
     engine->lanes.pass = &engine->pass;
     return wakeup_open(&engine->inputs.wakeup, error);
 }
@@ -53,6 +54,7 @@ enum ctr_status engine_scan(struct engine *engine, struct ctr_error *error)
     bool starts_over = engine->dataset.dialect.format != NULL;
     struct profile profile = {0};
     pass_end(&engine->pass);
+    kept_blocks_clear(&engine->kept);
     if (!starts_over) {
         TRY(sides_profile(engine, error));
         TRY(dataset_sample(&engine->dataset, engine->pool, NULL, error));
@@ -209,6 +211,7 @@ void engine_close(struct engine *engine)
 {
     pass_close(&engine->pass);
     scanner_close(&engine->scanner);
+    kept_blocks_free(&engine->kept);
     dataset_free(&engine->dataset);
     sides_close(engine);
     header_cache_free(&engine->headers);

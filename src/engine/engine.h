@@ -5,11 +5,13 @@
 
 #include "ctrbatch/job.h"
 #include "engine/consumers/write_lanes.h"
+#include "format/kept_blocks.h"
 
 struct engine {
     struct dataset dataset;
     struct inputs inputs;
     struct header_cache headers;
+    struct kept_blocks kept;
     struct ctr_pool *pool;
     struct scanner scanner;
     struct pass pass;

@@ -36,6 +36,7 @@ enum ctr_status parsing_prepare(struct parsing *parsing, const struct pass_spec 
     parsing->selection.is_fitting = spec->is_fitting;
     parsing->spec = spec;
     parsing->parse = dataset_for_parsing(spec->dataset);
+    parsing->parse.kept = spec->dataset->kept;
     parsing->parse.keeps_validity = spec->keeps_validity;
     parsing->parse.is_fitting = spec->is_fitting;
     parsing->parse.locates_rows = selection_draws(&parsing->selection);

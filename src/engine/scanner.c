@@ -2,6 +2,7 @@
 #include "engine/scanner.h"
 
 #include "base/system/clock.h"
+#include "format/kept_blocks.h"
 
 static void empty_task(void *task)
 {
@@ -61,19 +62,36 @@ static enum ctr_status put_task(struct decode_task *task, struct ctr_error *erro
     return ctr_channel_explain(tasks, status, error);
 }
 
-/* CTR_CLOSED at the end of the file, or of the pass. */
-static enum ctr_status send_segments(struct scanner *scanner, struct file_scan *scan,
-                                     struct ctr_error *error)
+/* Sets `*to_keep` if the pass after this one should be spared reading the file. */
+static enum ctr_status open_file(struct scanner *scanner, struct file_scan *scan,
+                                 struct kept_file **to_keep, struct ctr_error *error)
 {
     const struct input_format *format = scan->setup->dialect->format;
-    TRY(inputs_open_file(scanner->inputs, scan->file_range->file_index, &scan->reader.byte_reader,
-                         error));
+    size_t index = scan->file_range->file_index;
+    const struct input_file *file = &scanner->inputs->list.files[index];
+    if ((scan->kept = kept_file_take(scan->setup->kept, index)))
+        return CTR_OK;
+    TRY(inputs_open_file(scanner->inputs, index, &scan->reader.byte_reader, error));
     const struct input_format *found = byte_reader_binary_format(scan->reader.byte_reader);
     if (found && found != format) {
         error_set(error, CTR_BAD_DATA, 0, "%s: this is %s, and the first file is %s",
                   scan->file_name, found->title, format->name);
         return error_remedy(error, "convert each format in a run of its own");
     }
+    /* A plain file, or the copy of a pipe, is quick to read again. */
+    if (format->source->can_keep_blocks && !file->is_stream && !scan->resume_offset &&
+        !byte_reader_as_plain_file(scan->reader.byte_reader, &(struct plain_file){0}))
+        *to_keep = kept_file_begin(scan->setup->kept, index, file->nbytes);
+    return CTR_OK;
+}
+
+/* CTR_CLOSED at the end of the file, or of the pass. */
+static enum ctr_status send_segments(struct scanner *scanner, struct file_scan *scan,
+                                     struct ctr_error *error)
+{
+    const struct input_format *format = scan->setup->dialect->format;
+    struct kept_file *to_keep = NULL;
+    TRY(open_file(scanner, scan, &to_keep, error));
     for (;;) {
         struct decode_task *task = new_task(scanner, scan);
         if (!task)
@@ -81,6 +99,10 @@ static enum ctr_status send_segments(struct scanner *scanner, struct file_scan *
         double start = clock_seconds();
         enum ctr_status status = format->source->next_segment(scan, &task->segment, error);
         scanner->reading_seconds = scanner->reading_seconds + (clock_seconds() - start);
+        if (to_keep && status == CTR_CLOSED)
+            kept_file_end(to_keep);
+        if (to_keep && status == CTR_OK)
+            status = kept_file_add(to_keep, &task->segment, error);
         if (status == CTR_OK)
             status = ctr_pool_submit(scanner->pool, run_task, task, &task->future, error);
         if (status != CTR_OK) {

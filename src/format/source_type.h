@@ -13,6 +13,9 @@
 #include "io/inputs.h"
 #include "transform/plan.h"
 
+struct kept_block;
+struct kept_blocks;
+struct kept_file;
 struct parser;
 struct profiler;
 
@@ -50,6 +53,7 @@ struct parse_setup {
     const struct plan *plan;
     const struct dialect *dialect;
     struct header_cache *headers;
+    struct kept_blocks *kept; /* or NULL */
     enum isa isa;
     enum ctr_on_error on_error;
     size_t max_line_nbytes, line_nbytes;
@@ -111,6 +115,8 @@ struct segment {
     bool is_foreign; /* its `nrows` are skipped or another rank's, and are only counted */
     struct buffer parts;
     size_t next_part;
+    struct kept_block *to_keep;            /* for decoding to fill; or NULL */
+    const struct kept_block *kept_columns; /* in place of the block's text; or NULL */
 
     /* Set by decoding. */
     bool is_used_up;
@@ -138,6 +144,7 @@ struct file_scan {
     struct block_reader
         reader; /* its source is open; a scan that takes that over sets it to NULL */
     struct row_turns *turns;
+    struct kept_file *kept; /* in place of the reader, for text; or NULL */
     bool may_go_back;       /* so segments may rest on a guess at where a record starts */
     uint64_t resume_offset; /* after going back: an earlier scan's `unfinished_offset`; else 0 */
     void *own;              /* zeroed, and of the source's `scan_nbytes` */
@@ -146,6 +153,7 @@ struct file_scan {
 struct source_type {
     bool can_pass_over_rows; /* it honours `turns` */
     bool can_seek_rows;      /* and need not read what it passes over, so --skip uses them too */
+    bool can_keep_blocks;    /* see kept_blocks.h */
 
     /* Sets `*nrows` to the rows of a file if it states them, or else leaves it. May be NULL. */
     enum ctr_status (*count_rows)(struct byte_reader *file, uint64_t *nrows,

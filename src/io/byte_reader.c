@@ -28,9 +28,7 @@ struct byte_reader {
     bool is_recording;
     struct recording recording;
     struct spill spool;
-    struct recording copy;       /* see byte_reader_keep_copy */
-    struct byte_reader **keeper; /* NULL if it makes no copy, or has given up */
-    struct plain_file spooled;   /* see byte_reader_open_spooled; its name is NULL otherwise */
+    struct plain_file spooled; /* see byte_reader_open_spooled; its name is NULL otherwise */
     /* With no decoder to ask, progress is the share of the decoded bytes that has been read. */
     struct {
         uint64_t position, nbytes, stored_nbytes;
@@ -233,10 +231,6 @@ enum ctr_status byte_reader_read_until(struct byte_reader *byte_reader, double d
     enum ctr_status status = read_decoded(byte_reader, deadline, out, out_nbytes, nbytes, error);
     if (byte_reader->replay.nbytes)
         advance_replay(byte_reader, *nbytes);
-    if (byte_reader->keeper && !recording_add(&byte_reader->copy, span_at(out, *nbytes))) {
-        recording_free(&byte_reader->copy);
-        byte_reader->keeper = NULL;
-    }
     return status;
 }
 
@@ -270,25 +264,6 @@ void byte_reader_record(struct byte_reader *byte_reader)
 void byte_reader_replay(struct byte_reader *byte_reader)
 {
     byte_reader->is_recording = false;
-}
-
-void byte_reader_keep_copy(struct byte_reader *byte_reader, atomic_size_t *room,
-                           struct byte_reader **keeper)
-{
-    byte_reader->copy.room = room;
-    byte_reader->keeper = keeper;
-}
-
-/* Turns a reader that has been read to its end into one that starts again, from its copy. */
-static void hand_to_keeper(struct byte_reader *byte_reader)
-{
-    byte_reader->recording = byte_reader->copy;
-    byte_reader->replay.position = 0;
-    byte_reader->replay.nbytes = byte_reader->copy.nbytes_added;
-    byte_reader->replay.stored_nbytes = byte_reader->stored_nbytes;
-    byte_reader->copy = (struct recording){0};
-    *byte_reader->keeper = byte_reader;
-    byte_reader->keeper = NULL;
 }
 
 bool byte_reader_as_plain_file(struct byte_reader *byte_reader, struct plain_file *plain)
@@ -344,15 +319,9 @@ void byte_reader_close(struct byte_reader *byte_reader)
 {
     if (!byte_reader)
         return;
-    if (byte_reader->keeper && !byte_reader->top && byte_reader->ending == CTR_CLOSED &&
-        !byte_reader->recording.oldest) {
-        hand_to_keeper(byte_reader);
-        return;
-    }
     decoder_close(byte_reader->top);
     spill_close(&byte_reader->spool);
     recording_free(&byte_reader->recording);
-    recording_free(&byte_reader->copy);
     memory_free(byte_reader);
 }
 

@@ -57,12 +57,6 @@ uint64_t byte_reader_stored_nbytes(const struct byte_reader *byte_reader);
 void byte_reader_record(struct byte_reader *byte_reader);
 void byte_reader_replay(struct byte_reader *byte_reader);
 
-/* For input that is costly to decode twice, before the first read. All that is read is copied, as
- * long as `*room` allows. If the copy is whole when the reader is closed, `*keeper` becomes a
- * reader of it, which frees it piece by piece. */
-void byte_reader_keep_copy(struct byte_reader *byte_reader, atomic_size_t *room,
-                           struct byte_reader **keeper);
-
 /* The last bytes of a file when it was opened. Appending leaves them in place, so a change shows
  * that the file was rewritten. */
 struct file_tail {

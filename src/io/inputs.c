@@ -12,10 +12,8 @@ struct kept_reader {
     struct ctr_error *failure; /* instead, if it could not be opened */
 };
 
-/* What is kept of a file for a later pass. At most one of the readers is set. */
 struct input_copy {
-    struct byte_reader *text;    /* its decoded text, in memory, which can be read once */
-    struct byte_reader *spooler; /* of a pipe, which it has copied to `spooled` */
+    struct byte_reader *spooler; /* of a pipe, which it has copied to `spooled`; else NULL */
     struct plain_file spooled;
 };
 
@@ -177,44 +175,22 @@ static enum ctr_status open_original(struct inputs *inputs, size_t index,
     return CTR_OK;
 }
 
-/* A plain file is read again faster than a copy. Nor is one begun that would soon outgrow its room.
- */
-static bool is_worth_copying(const struct inputs *inputs, size_t index,
-                             struct byte_reader *byte_reader)
-{
-    enum { LEAST_INFLATION = 2 };
-    struct plain_file plain;
-    return inputs->is_copying && !byte_reader_binary_format(byte_reader) &&
-           !byte_reader_as_plain_file(byte_reader, &plain) &&
-           inputs->list.files[index].nbytes < inputs->copies_room / LEAST_INFLATION;
-}
-
 enum ctr_status inputs_open_file(struct inputs *inputs, size_t index,
                                  struct byte_reader **byte_reader, struct ctr_error *error)
 {
-    if (!inputs->copies)
-        return open_original(inputs, index, byte_reader, error);
-    struct input_copy *copy = &inputs->copies[index];
-    if (copy->spooler)
+    const struct input_copy *copy = inputs->copies ? &inputs->copies[index] : NULL;
+    if (copy && copy->spooler)
         return byte_reader_open_spooled(copy->spooler, &copy->spooled, byte_reader, error);
-    *byte_reader = copy->text;
-    copy->text = NULL;
-    if (!*byte_reader)
-        TRY(open_original(inputs, index, byte_reader, error));
-    if (is_worth_copying(inputs, index, *byte_reader))
-        byte_reader_keep_copy(*byte_reader, &inputs->copies_room, &copy->text);
-    return CTR_OK;
+    return open_original(inputs, index, byte_reader, error);
 }
 
-enum ctr_status inputs_keep_copies(struct inputs *inputs, size_t memory_nbytes,
-                                   const char *temp_dir, struct ctr_error *error)
+enum ctr_status inputs_copy_pipes(struct inputs *inputs, const char *temp_dir,
+                                  struct ctr_error *error)
 {
-    inputs->is_copying = true;
     if (inputs->copies)
         return CTR_OK;
     if (!(inputs->copies = memory_zeroed(inputs->list.nfiles, sizeof *inputs->copies)))
         return FAIL_NO_MEMORY(error);
-    inputs->copies_room = memory_nbytes;
     for (size_t i = 0; i < inputs->list.nfiles; i++) {
         struct input_copy *copy = &inputs->copies[i];
         if (!inputs->list.files[i].is_stream || inputs->list.files[i].memory)
@@ -223,11 +199,6 @@ enum ctr_status inputs_keep_copies(struct inputs *inputs, size_t memory_nbytes,
         TRY(byte_reader_spool(copy->spooler, temp_dir, &copy->spooled, error));
     }
     return CTR_OK;
-}
-
-void inputs_stop_copying(struct inputs *inputs)
-{
-    inputs->is_copying = false;
 }
 
 bool inputs_can_start_over(const struct inputs *inputs)
@@ -265,10 +236,8 @@ enum ctr_status inputs_begin_pass(struct inputs *inputs, struct ctr_error *error
 void inputs_free(struct inputs *inputs)
 {
     close_kept(inputs);
-    for (size_t i = 0; inputs->copies && i < inputs->list.nfiles; i++) {
-        byte_reader_close(inputs->copies[i].text);
+    for (size_t i = 0; inputs->copies && i < inputs->list.nfiles; i++)
         byte_reader_close(inputs->copies[i].spooler);
-    }
     memory_free(inputs->copies);
     archives_free(&inputs->archives);
     wakeup_close(&inputs->wakeup);

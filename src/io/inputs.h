@@ -1,5 +1,5 @@
 /* A run's files, and opening them. What the sample read from a pipe is kept for the first pass,
- * and what a fit on the way has read can be kept for the pass after it. */
+ * and a pipe can be copied for later ones. */
 #ifndef IO_INPUTS_H
 #define IO_INPUTS_H
 
@@ -16,10 +16,8 @@ struct inputs {
     struct wakeup wakeup;
     struct kept_reader *kept; /* one for each file; NULL unless the sample has kept any */
     struct kept_reader *last_kept;
-    struct input_copy *copies; /* one for each file, after inputs_keep_copies; else NULL */
-    atomic_size_t copies_room; /* in bytes of memory */
-    bool is_copying;
-    bool has_begun; /* a pass has been started */
+    struct input_copy *copies; /* one for each file, after inputs_copy_pipes; else NULL */
+    bool has_begun;            /* a pass has been started */
 };
 
 /* Open `wakeup` first, and fill `list` if the inputs are in memory. `pool` decompresses BGZF in
@@ -31,12 +29,9 @@ inputs_open(struct inputs *inputs, const struct ctr_reader_options *options, str
 
 bool inputs_can_be_read_again(const struct inputs *inputs);
 
-/* Between the sample and a pass that another will follow. It copies each pipe whole into
- * `temp_dir`. Until inputs_stop_copying, passes also keep the text that they decompress, of as many
- * files as fit in `memory_nbytes`; the next pass reads that instead. */
-CTR_MUST_USE enum ctr_status inputs_keep_copies(struct inputs *inputs, size_t memory_nbytes,
-                                                const char *temp_dir, struct ctr_error *error);
-void inputs_stop_copying(struct inputs *inputs);
+/* Between the sample and a pass that another will follow: copies each pipe whole. */
+CTR_MUST_USE enum ctr_status inputs_copy_pipes(struct inputs *inputs, const char *temp_dir,
+                                               struct ctr_error *error);
 
 /* Whether the input can be read again, itself or from those copies. */
 bool inputs_can_start_over(const struct inputs *inputs);

@@ -3,19 +3,15 @@
 #ifndef IO_RECORDING_H
 #define IO_RECORDING_H
 
-#include <stdatomic.h>
-
 #include "base/span.h"
 
-/* A zeroed one is empty, and may grow without limit. */
+/* A zeroed one is empty. */
 struct recording {
-    atomic_size_t *room;           /* the bytes that it, and others, may still take; or NULL */
     struct recorded_piece *oldest; /* NULL when empty */
     struct recorded_piece *newest;
-    uint64_t nbytes_added;
 };
 
-/* False without memory or room; it may then have kept some of the bytes. */
+/* False without memory; it may then have kept some of the bytes. */
 bool recording_add(struct recording *recording, struct span bytes);
 
 /* Returns how many bytes it took: at least one, unless the recording is empty. */

@@ -85,3 +85,4 @@ ctrbatch stats b.csv -o b.json
 printf '%s\n' user,city,likes '0,Oslo,1|2' 1,Lima, '3,Oslo,|4' >users.csv
 printf '%s\n' user,age 1,30 2,31 1,32 >twice.csv
 awk 'BEGIN { print "label,user,ts"; for (i = 0; i < 3000; i++) print i % 2 ",1," i % 7 }' >heavy.csv
+awk 'BEGIN { print "label,user"; for (i = 0; i < 48; i++) print i % 2 ",123456789" i % 7 }' | gzip -n >numbers.gz

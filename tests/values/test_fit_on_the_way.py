@@ -1,4 +1,4 @@
-"""A fit on the way gives the same rows from a file, from its kept text, and from a pipe."""
+"""A fit on the way gives the same rows from a file, from its kept text or columns, and from a pipe."""
 
 import gzip
 import io
@@ -114,3 +114,83 @@ def test_interleaving_changes_no_id(rule):
     order = [(name, "ascending") for name in in_order.column_names]
     assert not mixed.equals(in_order)
     assert mixed.sort_by(order).equals(in_order.sort_by(order))
+
+
+def make_numbers(nrows, odd_rows=()):
+    """Only numbers, so that its blocks are kept as columns. Each column needs another width."""
+    chance = random.Random(nrows)
+
+    def maybe(text):
+        return "" if chance.random() < 0.2 else text
+
+    def row(n):
+        cells = [
+            maybe(f"{chance.randrange(300) * 0x9E3779B1 % 2**32:08x}"),
+            maybe(str(chance.randrange(-3, 2 ** (n // 2000)))),
+            str(chance.randrange(50) * 2**40 + (n > 9000) * chance.randrange(2**20)),
+            maybe(str(chance.randrange(100))),
+            maybe(str(chance.random())),
+            "0",
+        ]
+        return ",".join([str(chance.randrange(2)), *cells, "x" * 30])
+
+    rows = [row(n) for n in range(nrows)]
+    for place, odd in odd_rows:
+        rows[place] = odd
+    data = "".join(f"{line}\n" for line in ["click,user,count,big,small,share,none,note", *rows])
+    Path("log").write_text(data)
+    Path("log.gz").write_bytes(gzip.compress(data.encode(), 1))
+
+
+NUMBERS = [
+    *rules("user id hex vocab min-count=2", "count float clip=0: log1p", "big,small,none id"),
+    *["-s", "user,count,big,small,share,none"],
+]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        [],
+        ["--id-type", "int32", "-c", "big mod=1000"],
+        ["-c", "small fill=7", "-c", "big vocab", "-c", "count float logsq vocab"],
+        ["-c", "user offset=auto", "-c", "small size=100 offset=auto type=int32"],
+        ["--sample", "0.5", "--shuffle"],
+        ["--rank", "1/3", "-b", "100"],
+        ["--skip", "5000", "--limit", "7000", "--block-size", "33"],
+        ["--memory", "3M"],
+    ],
+    ids=" ".join,
+)
+def test_kept_columns_give_the_bytes_of_the_text(options):
+    make_numbers(20_000)
+    expected = ctrbatch("log", "log", *NUMBERS, *options).stdout
+    Path("other.gz").write_bytes(Path("log.gz").read_bytes())
+    assert_same_bytes(ctrbatch("log.gz", "other.gz", *NUMBERS, *options).stdout, expected)
+
+
+def test_faults_among_kept_columns_are_told_with_their_lines():
+    make_numbers(20_000, [(7000, "1,oops,1,1,1,1,0,x"), (15_000, "1,0badf00d,1,1,1,-2,0,x")])
+    options = [*NUMBERS, "-c", "share float log1p", "--on-error", "skip-row"]
+    runs = [ctrbatch(name, *options, "--rejects", f"{name}.bad") for name in ("log", "log.gz")]
+    assert_same_bytes(runs[1].stdout, runs[0].stdout)
+    assert runs[1].table.num_rows == 19_998
+    assert (
+        runs[1].stderr.replace("log.gz", "log").splitlines()[:-1]
+        == runs[0].stderr.splitlines()[:-1]
+    )
+    assert "log.gz:15002:" in runs[1].stderr
+    rejects = Path("log.gz.bad").read_text()
+    assert rejects.replace("log.gz", "log") == Path("log.bad").read_text()
+    assert "oops" in rejects
+    assert "0badf00d" in rejects
+
+
+@pytest.mark.parametrize(("rule", "nruns"), [("share float", 1), ("share zscore", 2)])
+def test_columns_are_kept_where_their_text_would_not_fit(rule, nruns):
+    make_numbers(20_000)
+    memory = 4 * Path("log").stat().st_size * 3 // 4
+    Path("name").touch()
+    command = ["--open-with", "echo run >>runs; cat log", "--memory", memory]
+    ctrbatch("name", *NUMBERS, "-c", rule, *command)
+    assert Path("runs").read_text().count("run") == nruns

@@ -7,8 +7,8 @@
 
 enum { FITTING_BATCH_SIZE = 4096, SPARE_DESCRIPTORS = 16 };
 
-/* A fit on the way gives one part in this many of --memory to the text that it has decompressed. */
-enum { COPIES_SHARE = 4 };
+/* A fit on the way gives one part in this many of --memory to what it keeps of compressed text. */
+enum { KEPT_SHARE = 4 };
 
 static struct spill_options room_for(const struct engine *engine,
                                      const struct ctr_reader_options *options,
@@ -78,15 +78,19 @@ enum ctr_status fitting_count_input(struct fitting *fitting,
 {
     struct pass_spec spec = pass_spec_of(&fitting->engine->dataset);
     struct inputs *inputs = &fitting->engine->inputs;
-    size_t copies_nbytes = spec.options.memory_nbytes / COPIES_SHARE;
-    TRY(inputs_keep_copies(inputs, copies_nbytes, spec.options.temp_dir, error));
+    size_t kept_nbytes = spec.options.memory_nbytes / KEPT_SHARE;
+    TRY(inputs_copy_pipes(inputs, spec.options.temp_dir, error));
     if (!inputs_can_start_over(inputs)) {
         error_set(error, CTR_BAD_USAGE, 0,
                   "vocab, quantiles, minmax and zscore need a pass of their own, and this stream "
                   "cannot be read twice");
         return error_remedy(error, "fit these rules first, and then give the result as fitted");
     }
-    spec.options.memory_nbytes -= copies_nbytes;
+    /* A slice reads few of the files again, and a rank passes over lines without parsing them. */
+    if (!spec.options.nslices)
+        TRY(kept_blocks_begin(&fitting->engine->kept, inputs->list.nfiles, kept_nbytes,
+                              spec.options.nranks > 1, error));
+    spec.options.memory_nbytes -= kept_nbytes;
     /* Every rank, and a run that resumes, must find the same ids; so the fit sees all training
      * rows. What is wrong with them is told by the pass that follows. */
     spec.partitioning = *partitioning;
@@ -98,7 +102,7 @@ enum ctr_status fitting_count_input(struct fitting *fitting,
     spec.options.listener.hear = NULL;
     spec.consumers[0] = fitting_consumer(fitting);
     enum ctr_status status = engine_run(fitting->engine, &spec, error);
-    inputs_stop_copying(inputs);
+    kept_blocks_stop(&fitting->engine->kept);
     TRY(fitting_end(fitting, status, error));
     growth_warn_of_full_tables(fitting->fitted, &spec.dataset->options.listener);
     return CTR_OK;

@@ -10,10 +10,11 @@
 
 /* Set `inputs` and `headers`, which must outlive it, and zero the rest. */
 struct dataset {
-    /* These two do change during a pass, as it opens files and meets new headers. Each is safe
+    /* These three do change during a pass, as it opens files and meets new headers. Each is safe
      * to use from several threads. */
     struct inputs *inputs;
     struct header_cache *headers;
+    struct kept_blocks *kept; /* may be NULL */
 
     struct ctr_reader_options options; /* with the defaults filled in */
     struct request request;

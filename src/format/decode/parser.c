@@ -2,6 +2,7 @@
 #include "format/decode/parser.h"
 
 #include "format/decode/failures.h"
+#include "format/decode/kept_columns.h"
 #include "format/decode/path_columns.h"
 #include "format/decode/row.h"
 
@@ -74,8 +75,8 @@ enum ctr_status parser_decode(struct parser *parser, const struct parse_setup *s
     parser->has_stopped = false;
     parser->failed_rows = NULL;
     /* A row that fails in the program is found again by its place. */
-    parser->locates_rows =
-        setup->locates_rows || setup->plan->program.nbytes || setup->plan->npath_columns;
+    parser->locates_rows = setup->locates_rows || segment->to_keep || setup->plan->program.nbytes ||
+                           setup->plan->npath_columns;
     buffer_clear(&parser->splitter.cells);
     buffer_clear(&parser->splitter.scratch);
     buffer_clear(&parser->positions);
@@ -85,8 +86,13 @@ enum ctr_status parser_decode(struct parser *parser, const struct parse_setup *s
     buffer_clear(&parser->unescaped);
     chunk_clear(chunk);
     TRY(setup->dialect->format->source->decode(parser, segment, error));
+    if (segment->to_keep)
+        kept_columns_store(parser, segment->to_keep);
     if (chunk->has_values && finish(parser, error) != CTR_OK)
         return error_prefix(error, "%s: ", segment->file_name);
+    /* The next pass will meet the same faults, and its messages quote the text. */
+    if (segment->to_keep && (!segment->to_keep->has_columns || chunk->faults.nbytes))
+        kept_block_keep_text(segment->to_keep, segment->block.text);
     return CTR_OK;
 }
 

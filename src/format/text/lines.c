@@ -122,6 +122,7 @@ enum ctr_status text_parse(struct parser *parser, struct span text, struct ctr_e
 void text_find_row(struct parser *parser, uint32_t row)
 {
     const struct dialect *dialect = parser->setup->dialect;
+    assert(parser->text.nbytes); /* no row of kept columns can fail */
     size_t start = (size_t)BUFFER_ITEMS(&parser->builder.chunk->row_offsets, const uint64_t)[row];
     struct span rest = span_after(parser->text, start);
     size_t low = 0, high = parser->nlines;

@@ -9,6 +9,7 @@
  * segment before it shows whether that was so. If not, the later segments are thrown away, and the
  * rest of the file is read in order. The same happens when a block ends too soon after a quote to
  * tell whether the quote is stray. */
+#include "format/decode/kept_columns.h"
 #include "format/decode/profiler.h"
 #include "format/text/csv/csv.h"
 #include "format/text/jsonl/jsonl.h"
@@ -239,10 +240,24 @@ static enum ctr_status split_by_rank(const struct file_scan *scan, struct span t
     return buffer_check(runs, error);
 }
 
+static enum ctr_status next_kept(struct file_scan *scan, struct segment *segment,
+                                 struct ctr_error *error)
+{
+    if (!kept_file_next(scan->kept, segment))
+        return CTR_CLOSED;
+    ((struct text_scan *)scan->own)->header = segment->header;
+    assert(!scan->turns->batch_size || !segment->kept_columns);
+    return scan->turns->batch_size
+               ? split_by_rank(scan, segment->block.text, &segment->parts, error)
+               : CTR_OK;
+}
+
 static enum ctr_status next_segment(struct file_scan *scan, struct segment *segment,
                                     struct ctr_error *error)
 {
     struct text_scan *own = scan->own;
+    if (scan->kept)
+        return next_kept(scan, segment, error);
     if (!own->has_begun)
         begin_scan(scan, own);
     while (!own->shared && scan->reader.offset < own->to) {
@@ -300,13 +315,17 @@ static enum ctr_status decode(struct parser *parser, struct segment *segment,
 {
     const struct block *block;
     TRY(next_block(parser->setup, segment, &parser->block, &block, error));
+    parser->offset = block->offset;
+    if (segment->kept_columns) {
+        segment->decoded_nbytes = segment->kept_columns->text_nbytes;
+        return kept_columns_load(parser, segment->kept_columns, error);
+    }
     struct line_run run = {block->text, .is_own = block->text.nbytes > 0};
     if (segment->parts.nbytes) {
         run = BUFFER_ITEMS(&segment->parts, const struct line_run)[segment->next_part++];
         segment->is_used_up = segment->next_part == BUFFER_COUNT(&segment->parts, struct line_run);
     }
     segment->decoded_nbytes += run.text.nbytes;
-    parser->offset = block->offset;
     if (run.is_own)
         return text_parse(parser, run.text, error) == CTR_OK
                    ? CTR_OK
@@ -348,6 +367,7 @@ static enum ctr_status profile(const struct parse_setup *setup, struct segment *
 
 const struct source_type text_source = {
     .can_pass_over_rows = true,
+    .can_keep_blocks = true,
     .describe = text_describe,
     .scan_nbytes = sizeof(struct text_scan),
     .next_segment = next_segment,
