@@ -30,9 +30,12 @@ size_t bitmap_drop_set(const uint32_t *bits, size_t first, size_t count, const u
     size_t nkept = 0;
     for (size_t at = first, step; at < first + count; at += step) {
         uint32_t clear = ~take_bits(bits, at, first + count, &step);
-        /* x & (x - 1) drops the lowest set bit, so this visits 0b1010 as bit 1, then bit 3. */
-        for (clear &= UINT32_MAX >> (32 - step); clear; clear &= clear - 1)
-            out[nkept++] = values[at - first + (size_t)__builtin_ctz(clear)];
+        /* Each value is stored, and only then kept or not, since the bits cannot be predicted. */
+#pragma GCC unroll 4
+        for (size_t i = 0; i < step; i++, clear >>= 1) {
+            out[nkept] = values[at - first + i];
+            nkept += clear & 1;
+        }
     }
     return nkept;
 }

@@ -302,9 +302,10 @@ static enum ctr_status count_slice(const struct fitter *fitter, struct worker_co
     size_t start = start_of(fitter, slice, column->column, 0);
     size_t count = start_of(fitter, slice, column->column, slice->nrows) - start;
     const void *values = slice->arrays[column->column].values;
-    if (feeds_vocabulary(column))
-        worker->vocabularies[column->entry].nmissing_rows +=
-            chunk_count_absent(chunk, slice, column->column);
+    uint64_t nabsent =
+        feeds_vocabulary(column) ? chunk_count_absent(chunk, slice, column->column) : 0;
+    if (nabsent)
+        worker->vocabularies[column->entry].nmissing_rows += nabsent;
     if (column->histogram != NO_NAME)
         return add_to_histogram(&fitter->histograms[column->histogram],
                                 (const double *)values + start, count, error);
@@ -318,7 +319,8 @@ static enum ctr_status count_slice(const struct fitter *fitter, struct worker_co
     if (own->counter.has_places)
         TRY(list_places(fitter, column, slice, first_row, &worker->places, error));
     if (nulls && fitter->plan->columns[column->column].keeps_nulls &&
-        bitmap_count(nulls, start, count)) {
+        (nulls == chunk_absent_rows(chunk, column->column) ? nabsent
+                                                           : bitmap_count(nulls, start, count))) {
         uint64_t *places = BUFFER_ITEMS(&worker->places, uint64_t);
         uint64_t *given = buffer_reserve(&worker->keys, count * sizeof *given);
         if (!given)

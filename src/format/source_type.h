@@ -18,6 +18,7 @@ struct kept_blocks;
 struct kept_file;
 struct parser;
 struct profiler;
+struct typed_load;
 
 /* A few rows settle the format, and a schema waits for no more. */
 enum { FIRST_ROUND_ROWS = 100 };
@@ -182,6 +183,11 @@ struct source_type {
     enum ctr_status (*profile)(const struct parse_setup *setup, struct segment *segment,
                                struct block *scratch, struct profiler *profiler,
                                struct ctr_error *error);
+
+    /* For a source that is made of typed/source.h: adds the segment's batches. An error does not
+     * name the file. After bad data, the batches that were added are still used. */
+    enum ctr_status (*load)(struct typed_load *load, struct segment *segment,
+                            struct ctr_error *error);
 };
 
 /* Finds the format and the dialect, and gives the first rows' profile to `use_profile`. */

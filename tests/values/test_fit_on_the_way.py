@@ -1,4 +1,4 @@
-"""A fit on the way gives the same rows from a file, from its kept text or columns, and from a pipe."""
+"""A fit on the way gives the same rows from a file, from what it kept, and from a pipe."""
 
 import gzip
 import io

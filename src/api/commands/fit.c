@@ -4,7 +4,7 @@
 #include "engine/consumers/fitting.h"
 #include "fit/growth.h"
 #include "io/destination.h"
-#include "io/name_list.h"
+#include "io/listing/name_list.h"
 
 struct fit {
     struct ctr_job *job;

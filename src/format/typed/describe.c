@@ -6,7 +6,6 @@
 enum { SAMPLE_MAX_ROWS = 10000, SAMPLE_MAX_FILES = 1000, MAX_SCHEMAS = 256 };
 
 struct sample {
-    typed_loader *loader;
     struct description *description;
     struct parse_setup setup;
     struct profiler profiler;
@@ -84,7 +83,7 @@ static enum ctr_status read_schema(const struct sample *sample, size_t index,
                                    struct ctr_error *error)
 {
     const struct inputs *inputs = sample->description->inputs;
-    struct sample other = {sample->loader, sample->description, sample->setup, .is_whole = false};
+    struct sample other = {sample->description, sample->setup, .is_whole = false};
     struct byte_reader *reader;
     struct plain_file plain;
     const struct input_file *file = &inputs->list.files[index];
@@ -124,8 +123,8 @@ static enum ctr_status sample_file(struct sample *sample, struct ctr_error *erro
     while (sample->has_segment) {
         TRY(profiler_begin(&sample->profiler, sample->setup.dialect, sample->segment.header,
                            error));
-        TRY(typed_sample(sample->loader, sample->description, &sample->segment, SAMPLE_MAX_ROWS,
-                         &sample->profiler, error));
+        TRY(typed_sample(sample->setup.dialect->format->source, sample->description,
+                         &sample->segment, SAMPLE_MAX_ROWS, &sample->profiler, error));
         if (sample->profiler.profile.nrows == SAMPLE_MAX_ROWS)
             break;
         TRY(next_segment(sample, error));
@@ -177,14 +176,13 @@ static enum ctr_status describe(struct sample *sample, struct byte_reader *first
                                     error);
 }
 
-enum ctr_status typed_describe(typed_loader *loader, struct description *description,
-                               struct byte_reader *first, struct ctr_error *error)
+enum ctr_status typed_describe(struct description *description, struct byte_reader *first,
+                               struct ctr_error *error)
 {
-    struct sample sample = {loader, description,
-                            .setup = {.dialect = description->dialect,
-                                      .headers = description->headers,
-                                      .block_nbytes = 256 * KIB,
-                                      .temp_dir = description->options->temp_dir}};
+    struct sample sample = {description, .setup = {.dialect = description->dialect,
+                                                   .headers = description->headers,
+                                                   .block_nbytes = 256 * KIB,
+                                                   .temp_dir = description->options->temp_dir}};
     enum ctr_status status = describe(&sample, first, error);
     inputs_end_sampling(description->inputs, end_file(&sample));
     profiler_free(&sample.profiler);

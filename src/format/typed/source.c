@@ -88,14 +88,14 @@ static bool *begin_load(struct typed_load *load, const struct segment *segment,
     return is_wanted;
 }
 
-static enum ctr_status run_loader(typed_loader *loader, struct typed_load *load,
+static enum ctr_status run_loader(const struct source_type *source, struct typed_load *load,
                                   struct segment *segment, struct ctr_error *error)
 {
     uint64_t nwanted = 0;
     for (size_t i = 0; i < segment->header->nfields; i++)
         nwanted += load->is_wanted[i];
     load->spare_nbytes += MIN(nwanted, MAX_ALLOWED_COLUMNS) * COLUMN_ALLOWANCE_NBYTES;
-    return loader(load, segment, error);
+    return source->load(load, segment, error);
 }
 
 void typed_load_end(struct typed_load *load)
@@ -179,7 +179,7 @@ static enum ctr_status take_batches(struct typed_load *load, const struct ctr_er
     return CTR_OK;
 }
 
-enum ctr_status typed_decode(typed_loader *loader, struct parser *parser, struct segment *segment,
+enum ctr_status typed_decode(struct parser *parser, struct segment *segment,
                              struct ctr_error *error)
 {
     struct typed_load load;
@@ -198,7 +198,7 @@ enum ctr_status typed_decode(typed_loader *loader, struct parser *parser, struct
                                       &failure);
     }
     if (status == CTR_OK)
-        status = run_loader(loader, &load, segment, &failure);
+        status = run_loader(parser->setup->dialect->format->source, &load, segment, &failure);
     if (status == CTR_OK || status == CTR_BAD_DATA)
         status = take_batches(&load, status == CTR_OK ? NULL : &failure, error);
     else
@@ -251,9 +251,9 @@ static enum ctr_status count_batches(const struct typed_load *load, size_t file_
 }
 
 /* Inference needs the values of strings, and some outputs need the lengths of lists. */
-enum ctr_status typed_sample(typed_loader *loader, const struct description *description,
-                             struct segment *segment, uint64_t max_rows, struct profiler *profiler,
-                             struct ctr_error *error)
+enum ctr_status typed_sample(const struct source_type *source,
+                             const struct description *description, struct segment *segment,
+                             uint64_t max_rows, struct profiler *profiler, struct ctr_error *error)
 {
     struct typed_load load;
     struct parser scratch = {0};
@@ -266,7 +266,7 @@ enum ctr_status typed_sample(typed_loader *loader, const struct description *des
             (!description || description->needs_values(description->context, field->name));
     }
     enum ctr_status status =
-        is_wanted ? run_loader(loader, &load, segment, error) : FAIL_NO_MEMORY(error);
+        is_wanted ? run_loader(source, &load, segment, error) : FAIL_NO_MEMORY(error);
     if ((status == CTR_OK || status == CTR_BAD_DATA) &&
         count_batches(&load, segment->file_index, max_rows, profiler, error) != CTR_OK)
         status = error->status;
@@ -275,8 +275,10 @@ enum ctr_status typed_sample(typed_loader *loader, const struct description *des
     return status == CTR_OK ? CTR_OK : error_prefix(error, "%s: ", segment->file_name);
 }
 
-enum ctr_status typed_profile(typed_loader *loader, struct segment *segment,
-                              struct profiler *profiler, struct ctr_error *error)
+enum ctr_status typed_profile(const struct parse_setup *setup, struct segment *segment,
+                              struct block *scratch, struct profiler *profiler,
+                              struct ctr_error *error)
 {
-    return typed_sample(loader, NULL, segment, UINT64_MAX, profiler, error);
+    (void)scratch;
+    return typed_sample(setup->dialect->format->source, NULL, segment, UINT64_MAX, profiler, error);
 }

@@ -28,11 +28,6 @@ struct typed_load {
 void typed_load_begin(struct typed_load *load, const struct header *header, struct parser *scratch);
 void typed_load_end(struct typed_load *load);
 
-/* Adds the segment's batches. An error does not name the file. After bad data, the batches that
- * were added are still used. */
-typedef enum ctr_status typed_loader(struct typed_load *load, struct segment *segment,
-                                     struct ctr_error *error);
-
 /* Stored bytes earn memory, and whatever a file claims spends it. So a few bytes can never ask for
  * much, however they are compressed or encoded. */
 void typed_earn(struct typed_load *load, uint64_t stored_nbytes);
@@ -52,16 +47,17 @@ typed_add_batch(struct typed_load *load, const struct typed_batch *batch, struct
 bool typed_is_read(const struct plan *plan, struct span name);
 
 /* These are the members of a struct source_type. */
-CTR_MUST_USE enum ctr_status typed_decode(typed_loader *loader, struct parser *parser,
-                                          struct segment *segment, struct ctr_error *error);
-CTR_MUST_USE enum ctr_status typed_profile(typed_loader *loader, struct segment *segment,
-                                           struct profiler *profiler, struct ctr_error *error);
-CTR_MUST_USE enum ctr_status typed_describe(typed_loader *loader, struct description *description,
+CTR_MUST_USE enum ctr_status typed_decode(struct parser *parser, struct segment *segment,
+                                          struct ctr_error *error);
+CTR_MUST_USE enum ctr_status typed_profile(const struct parse_setup *setup, struct segment *segment,
+                                           struct block *scratch, struct profiler *profiler,
+                                           struct ctr_error *error);
+CTR_MUST_USE enum ctr_status typed_describe(struct description *description,
                                             struct byte_reader *first, struct ctr_error *error);
 
 /* For typed_describe: as typed_profile, for the fields that `description` needs, and until the
  * profile has `max_rows`. */
-CTR_MUST_USE enum ctr_status typed_sample(typed_loader *loader,
+CTR_MUST_USE enum ctr_status typed_sample(const struct source_type *source,
                                           const struct description *description,
                                           struct segment *segment, uint64_t max_rows,
                                           struct profiler *profiler, struct ctr_error *error);

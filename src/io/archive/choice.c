@@ -6,7 +6,7 @@
 
 #include "base/text/text.h"
 #include "io/file_list.h"
-#include "io/lake_table.h"
+#include "io/listing/lake_table.h"
 
 enum { MAX_SHOWN_NAMES = 10 };
 

@@ -6,7 +6,7 @@
 #include "base/text/json.h"
 #include "base/text/json_read.h"
 #include "engine/consumers/rates.h"
-#include "io/written_dir.h"
+#include "io/listing/written_dir.h"
 
 /* One file. The files of an npy part each have the part's rows. */
 struct output_entry {

@@ -5,8 +5,8 @@
 #include <limits.h>
 
 #include "base/name_table.h"
+#include "io/listing/written_dir.h"
 #include "io/output_dir/digest.h"
-#include "io/written_dir.h"
 
 #define FITTED_DIR "_fitted"
 #define JOB_NAME STATE_DIR "/job.json"

@@ -223,37 +223,18 @@ static enum ctr_status count_rows(struct byte_reader *file, uint64_t *nrows,
     return CTR_OK;
 }
 
-static enum ctr_status describe(struct description *description, struct byte_reader *first,
-                                struct ctr_error *error)
-{
-    return typed_describe(import_load_segment, description, first, error);
-}
-
-static enum ctr_status decode(struct parser *parser, struct segment *segment,
-                              struct ctr_error *error)
-{
-    return typed_decode(import_load_segment, parser, segment, error);
-}
-
-static enum ctr_status profile(const struct parse_setup *setup, struct segment *segment,
-                               struct block *scratch, struct profiler *profiler,
-                               struct ctr_error *error)
-{
-    (void)setup, (void)scratch;
-    return typed_profile(import_load_segment, segment, profiler, error);
-}
-
 static const struct source_type stream_source = {
     .can_pass_over_rows = true,
     .can_seek_rows = true,
     .count_rows = count_rows,
-    .describe = describe,
+    .describe = typed_describe,
     .scan_nbytes = sizeof(struct import_scan),
     .next_segment = next_segment,
     .end_scan = end_scan,
-    .decode = decode,
+    .decode = typed_decode,
     .find_row = typed_find_row,
-    .profile = profile,
+    .profile = typed_profile,
+    .load = import_load_segment,
 };
 
 /* It is in no table of formats, since no file can have it. */

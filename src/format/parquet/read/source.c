@@ -354,26 +354,6 @@ static enum ctr_status load_segment(struct typed_load *load, struct segment *seg
     return status == CTR_OK ? typed_add_batch(load, &batch, error) : status;
 }
 
-static enum ctr_status describe(struct description *description, struct byte_reader *first,
-                                struct ctr_error *error)
-{
-    return typed_describe(load_segment, description, first, error);
-}
-
-static enum ctr_status decode(struct parser *parser, struct segment *segment,
-                              struct ctr_error *error)
-{
-    return typed_decode(load_segment, parser, segment, error);
-}
-
-static enum ctr_status profile(const struct parse_setup *setup, struct segment *segment,
-                               struct block *scratch, struct profiler *profiler,
-                               struct ctr_error *error)
-{
-    (void)setup, (void)scratch;
-    return typed_profile(load_segment, segment, profiler, error);
-}
-
 static enum ctr_status count_rows(struct byte_reader *file, uint64_t *nrows,
                                   struct ctr_error *error)
 {
@@ -391,13 +371,14 @@ static const struct source_type source = {
     .can_pass_over_rows = true,
     .can_seek_rows = true,
     .count_rows = count_rows,
-    .describe = describe,
+    .describe = typed_describe,
     .scan_nbytes = sizeof(struct parquet_scan),
     .next_segment = next_segment,
     .end_scan = end_scan,
-    .decode = decode,
+    .decode = typed_decode,
     .find_row = typed_find_row,
-    .profile = profile,
+    .profile = typed_profile,
+    .load = load_segment,
 };
 
 const struct input_format parquet_input_format = {

@@ -1,6 +1,6 @@
 /* Knows a table by its metadata: Delta Lake has _delta_log/, Iceberg has metadata/ with files named
  * N.metadata.json, and Hudi has .hoodie/ and a marker file in each partition. */
-#include "io/lake_table.h"
+#include "io/listing/lake_table.h"
 
 #include "base/system/read.h"
 #include "base/system/write.h"

@@ -1,6 +1,6 @@
 /* Checks an input directory that ctrbatch wrote against its manifest, which lies in the directory
  * itself or, for a split, in its parent. */
-#include "io/written_dir.h"
+#include "io/listing/written_dir.h"
 
 #include <inttypes.h>
 

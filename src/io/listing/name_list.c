@@ -1,6 +1,6 @@
 /* Reads file lists (-l). A list of lines is read like any text input, so BOMs, UTF-16 and gzip all
  * work, and a huge data file given by mistake is never read far. */
-#include "io/name_list.h"
+#include "io/listing/name_list.h"
 
 #include "base/system/read.h"
 #include "io/block.h"

@@ -1,7 +1,7 @@
 /* Refusing the tables of Iceberg, Delta Lake and Hudi. They look like directories of Parquet, but
  * keep files of deleted and replaced rows, which only their metadata tells from the live ones. */
-#ifndef IO_LAKE_TABLE_H
-#define IO_LAKE_TABLE_H
+#ifndef IO_LISTING_LAKE_TABLE_H
+#define IO_LISTING_LAKE_TABLE_H
 
 #include "base/error.h"
 #include "base/span.h"

@@ -1,7 +1,7 @@
 /* Checks an input directory that ctrbatch wrote against its manifest. Each part is a valid file by
  * itself, so nothing else would show that one is missing. */
-#ifndef IO_WRITTEN_DIR_H
-#define IO_WRITTEN_DIR_H
+#ifndef IO_LISTING_WRITTEN_DIR_H
+#define IO_LISTING_WRITTEN_DIR_H
 
 #include "base/text/json_read.h"
 #include "io/file_list.h"

@@ -1,6 +1,6 @@
 /* Reading the names out of a file list, one at a time. */
-#ifndef IO_NAME_LIST_H
-#define IO_NAME_LIST_H
+#ifndef IO_LISTING_NAME_LIST_H
+#define IO_LISTING_NAME_LIST_H
 
 #include "base/error.h"
 #include "base/span.h"
