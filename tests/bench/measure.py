@@ -64,7 +64,7 @@ def rival_input(row: SpeedRow, rival: Rival) -> Input:
 
 
 def memory_input(row: MemoryRow, case: MemoryCase) -> Input:
-    return Input(row.format, case.share, options=row.options, parquet=row.parquet)
+    return Input(row.format, options=row.options, parquet=row.parquet)
 
 
 def spill_size(row: SpillRow, megabytes: float) -> tuple[int, int, Input]:

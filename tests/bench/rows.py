@@ -71,7 +71,6 @@ class MemoryRow:
 @dataclass(frozen=True)
 class MemoryCase:
     name: str
-    share: float = 1.0  # of --megabytes
     from_pipe: bool = False
     slow_consumer: bool = False
     max_rounds: int | None = None
@@ -181,7 +180,6 @@ REAL_FILES = {
     "multislot": "multislot_criteo_80_derived.txt",
     "libsvm": "agaricus_train.libsvm",
     "libffm": "criteo_small.ffm",
-    "vw": "vw_ctr_outbrain.vw",
 }
 
 
@@ -206,7 +204,7 @@ CONFIRMING_ROWS = (
             Input(name, options=("--shuffle",)),
             Rival(Ctrbatch(), input=Input(name), note="in order"),
         )
-        for name in ("svm", "slot", "libsvm", "libffm", "vw")
+        for name in ("slot", "libffm")
     ),
 )
 
@@ -270,6 +268,13 @@ JOB_ROW = SpeedRow(
     (Rival(FitPeer("polars parquet"), 5),),
     max_rounds=3,
 )
+REAL_JOB_ROW = SpeedRow(
+    "real-job",
+    Input("criteo", gzipped=True, real=REAL_FILES["criteo"]),
+    FitOnTheWay(),
+    (Rival(FitPeer("polars parquet")),),
+    max_rounds=3,
+)
 
 # Each step of a job, and the most time that it may take, in bare parses.
 STEPS = {
@@ -296,6 +301,7 @@ STEP_ROWS = tuple(
 
 SPEED_ROWS = (
     JOB_ROW,
+    REAL_JOB_ROW,
     *STEP_ROWS,
     *(
         SpeedRow(name, Input(name), Ctrbatch(), (*YARDSTICKS.get(name, ()), *rivals))
@@ -338,7 +344,6 @@ SPEED_ROWS = (
         for row in SIZE_ROWS
     ),
     SpeedRow("fit", CRITEO, FitAndConvert(), FIT_RIVALS, max_rounds=3),
-    SpeedRow("fit-threads", CRITEO, FitAndConvert(threads=2), FIT_RIVALS, ncores=2, max_rounds=3),
     SpeedRow(
         "fit-torchrec",
         Input("criteo", share=0.2),
@@ -379,7 +384,6 @@ SPEED_ROWS = (
         ncores=2,
     ),
     SpeedRow("read-ahead", SMALL_GZIPS, Ctrbatch(threads=2), (BARE_INFLATE,), ncores=2),
-    SpeedRow("rank", CRITEO, Ctrbatch(options=("--rank", "0/8")), (Rival(Ctrbatch()),)),
     *LAKE_ROWS,
     *EVENT_ROWS,
     SpeedRow(
@@ -421,7 +425,6 @@ MEMORY_ROWS = (
 
 # Every memory row is measured in each of these.
 MEMORY_CASES = (
-    MemoryCase("file", share=0.25),
     MemoryCase("file"),
     MemoryCase("from a pipe", from_pipe=True),
     MemoryCase("slow consumer", slow_consumer=True, max_rounds=3),

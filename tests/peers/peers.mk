@@ -42,11 +42,12 @@ has-java:
 	@command -v "$${JAVA_HOME:+$$JAVA_HOME/bin/}java" >/dev/null || { \
 		echo "Spark needs Java 17 or later: install default-jre-headless." >&2; exit 1; }
 
-# BENCH_FLAGS picks among the rows of bench.py, so with it `make bench` leaves Paddle out.
-bench: $(if $(BENCH_FLAGS),,bench-paddle)
+# Other flags than --publish pick among the rows of bench.py, so with them `make bench` leaves Paddle out.
+BENCH_CHOICE = $(filter-out --publish,$(BENCH_FLAGS))
+bench: $(if $(BENCH_CHOICE),,bench-paddle)
 
 # Likewise TorchRec is installed only for a whole run, or for the rows that need it.
-ifneq ($(if $(BENCH_FLAGS),$(filter fit-torchrec python-%,$(BENCH_FLAGS)),all),)
+ifneq ($(if $(BENCH_CHOICE),$(filter fit-torchrec python-%,$(BENCH_FLAGS)),all),)
 bench: export TORCH_PYTHON = $(abspath $(PEERS))/torch/bin/python
 bench: $(PEERS)/torch/has-packages
 endif
