@@ -16,6 +16,7 @@ TOKENS = {
 }
 ODD_VALUES = ["", "x", "-3", "007", "1e3", "0.5", "1.", "4294967296", "1" * 21, "1:2", "#"]
 RULES = ["1 ids type=uint32", "2 ids mod=7", "3 ids max-len=1", "4 ids fill=9", "5 ids fill=error"]
+UNWEIGHTED_RULES = ["1 floats", "2 id type=int32", "3 float", "4 id", "6 skip", "7 floats dim=1"]
 
 
 def make_lines(rng, format_name, odd_share):
@@ -43,7 +44,7 @@ def make_lines(rng, format_name, odd_share):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("format_name", TOKENS)
+@pytest.mark.parametrize("format_name", [*TOKENS, "multislot"])
 def test_alike_lines_give_the_values_of_the_reference(format_name, seed):
     data = make_lines(random.Random(seed), format_name, 0)
     Path("log").write_bytes(data)
@@ -52,13 +53,14 @@ def test_alike_lines_give_the_values_of_the_reference(format_name, seed):
         assert_columns(ctrbatch("log", "-F", format_name, CTRBATCH_ISA=isa).table, expected)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("format_name", [*TOKENS, "multislot"])
 def test_odd_values_among_alike_lines_are_judged_as_the_plain_path_judges_them(format_name, seed):
     rng = random.Random(seed)
     Path("log").write_bytes(make_lines(rng, format_name, rng.choice([0.002, 0.02])))
     weighted = " weighted" * (format_name == "libffm")
-    rules = {rule[0]: rule for rule in rng.sample(RULES, 2)}
+    chosen = rng.sample(RULES, 2) + ([] if weighted else rng.sample(UNWEIGHTED_RULES, 2))
+    rules = {rule[0]: rule for rule in chosen}
     first = int(format_name != "multislot")
     lines = [rules.get(str(slot), f"{slot} ids") + weighted for slot in range(first, first + 8)]
     Path("schema").write_text("\n".join([f"@format {format_name}", "label label" * first, *lines]))
@@ -72,3 +74,18 @@ def test_odd_values_among_alike_lines_are_judged_as_the_plain_path_judges_them(f
     assert Path("rejects-plain").stat().st_size
     for isa, outcome in seen.items():
         assert_same_bytes(outcome, seen["plain"], isa)
+
+
+def test_two_blanks_are_no_value_of_a_skipped_slot_wherever_they_fall():
+    sound = ["1 5 1 6 1 7"] * 9
+    lines = [
+        line
+        for width in range(1, 70)
+        for shift in range(2)
+        for line in (*sound, f"{width} {'8 ' * (width - 1)}{'88'[: 1 + shift]} 1  1 7")
+    ]
+    Path("log").write_text("".join(line + "\n" for line in lines))
+    Path("schema").write_text("@format multislot\n0 ids\n1 skip\n2 ids\n")
+    for isa in instruction_sets():
+        run = ctrbatch("log", "-S", "schema", "--on-error", "skip-row", CTRBATCH_ISA=isa)
+        assert run.table["0"].to_pylist() == [[5]] * (9 * 69 * 2)

@@ -124,12 +124,13 @@ def make_numbers(nrows, odd_rows=()):
         return "" if chance.random() < 0.2 else text
 
     def row(n):
+        share = chance.randrange(32768) if n < 15_000 else chance.random()
         cells = [
             maybe(f"{chance.randrange(300) * 0x9E3779B1 % 2**32:08x}"),
             maybe(str(chance.randrange(-3, 2 ** (n // 2000)))),
             str(chance.randrange(50) * 2**40 + (n > 9000) * chance.randrange(2**20)),
             maybe(str(chance.randrange(100))),
-            maybe(str(chance.random())),
+            {10: "-0.0", 3500: "32768", 7001: "0.5"}.get(n) or maybe(str(share)),
             "0",
         ]
         return ",".join([str(chance.randrange(2)), *cells, "x" * 30])
@@ -152,6 +153,7 @@ NUMBERS = [
     "options",
     [
         [],
+        ["-c", "share float type=float64"],
         ["--id-type", "int32", "-c", "big mod=1000"],
         ["-c", "small fill=7", "-c", "big vocab", "-c", "count float logsq vocab"],
         ["-c", "user offset=auto", "-c", "small size=100 offset=auto type=int32"],

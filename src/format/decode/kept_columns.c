@@ -6,10 +6,10 @@ struct head {
     uint32_t nrows, nlines;
 };
 
-/* The part of each value that is not 0 in all of them. Hex ids have only their low 4 bytes. Small
- * counts, as doubles, have only their high 2 or 4. */
+/* The part of each value that is not 0 in all of them. Hex ids have only their low 4 bytes. Whole
+ * numbers, as doubles, have only their high 4; or are kept as int16, if they are that small. */
 struct narrowing {
-    uint32_t shift_nbits;
+    uint16_t shift_nbits, is_int16;
     uint16_t nbytes, value_nbytes;
 };
 
@@ -17,6 +17,7 @@ struct column_view {
     char *values;
     size_t value_nbytes;
     uint32_t *nulls; /* or NULL */
+    bool has_doubles;
 };
 
 /* Loops of this fixed length are vectorised. Columns and their copies have room to round up. */
@@ -36,14 +37,33 @@ static bool can_be_kept(const struct plan_column *column)
 static struct column_view view_of(const struct builder *builder, size_t index)
 {
     if (index == builder->plan->ncolumns)
-        return (struct column_view){builder->chunk->row_offsets.bytes, sizeof(uint64_t), NULL};
+        return (struct column_view){builder->chunk->row_offsets.bytes, sizeof(uint64_t), NULL,
+                                    false};
     return (struct column_view){builder->scalars[index], builder->plan->columns[index].value_nbytes,
-                                builder->chunk->absent_rows[index]};
+                                builder->chunk->absent_rows[index],
+                                builder->plan->columns[index].reading == READ_FLOAT64};
 }
 
 static size_t nulls_nbytes(struct column_view view, size_t nrows)
 {
     return view.nulls ? ROUND_UP(nrows, 64) / 8 : 0;
+}
+
+/* Adding this rounds a small double to an integer, and leaves that in the low bits of the sum. */
+#define ROUNDER 0x1.8p52
+
+/* Comparing the bits refuses fractions, NaN and -0.0. */
+static bool are_int16(const void *values, size_t count)
+{
+    const double *numbers = values;
+    uint64_t misfits[2] = {0};
+    for (size_t first = 0; first < count; first += COUNT_OF(misfits))
+        for (size_t i = 0; i < COUNT_OF(misfits); i++) {
+            double sum = numbers[first + i] + ROUNDER;
+            misfits[i] |= (bits_of_float64(sum - ROUNDER) ^ bits_of_float64(numbers[first + i])) |
+                          (bits_of_float64(sum) - bits_of_float64(ROUNDER + INT16_MIN)) >> 16;
+        }
+    return !(misfits[0] | misfits[1]);
 }
 
 static struct narrowing find_narrowing(struct column_view view, size_t nrows)
@@ -58,14 +78,14 @@ static struct narrowing find_narrowing(struct column_view view, size_t nrows)
     uint64_t bits = some[0] | some[1] | some[2] | some[3];
     bits = view.value_nbytes == sizeof bits ? bits : (uint32_t)(bits | bits >> 32);
     if (!bits)
-        return (struct narrowing){0, 0, (uint16_t)view.value_nbytes};
-    uint32_t shift_nbits = (uint32_t)__builtin_ctzll(bits);
-    bits >>= shift_nbits;
-    return (struct narrowing){shift_nbits,
-                              bits <= UINT16_MAX   ? 2
-                              : bits <= UINT32_MAX ? 4
-                                                   : 8,
-                              (uint16_t)view.value_nbytes};
+        return (struct narrowing){.value_nbytes = (uint16_t)view.value_nbytes};
+    struct narrowing narrowing = {(uint16_t)__builtin_ctzll(bits),
+                                  .value_nbytes = (uint16_t)view.value_nbytes};
+    bits >>= narrowing.shift_nbits;
+    narrowing.is_int16 =
+        view.has_doubles && bits <= UINT32_MAX && are_int16(view.values, ROUND_UP(nrows, GROUP));
+    narrowing.nbytes = bits <= UINT16_MAX || narrowing.is_int16 ? 2 : bits <= UINT32_MAX ? 4 : 8;
+    return narrowing;
 }
 
 /* One of the two shifts is 0. */
@@ -87,10 +107,26 @@ DEFINE_COPY(copy_16_to_64, uint64_t, uint16_t)
 DEFINE_COPY(copy_16_to_32, uint32_t, uint16_t)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+static void copy_doubles_to_int16(int16_t *restrict to, const double *restrict from, size_t count)
+{
+    for (size_t first = 0; first < count; first += GROUP)
+        for (size_t i = 0; i < GROUP; i++)
+            to[first + i] = (int16_t)from[first + i];
+}
+
+static void copy_int16_to_doubles(double *restrict to, const int16_t *restrict from, size_t count)
+{
+    for (size_t first = 0; first < count; first += GROUP)
+        for (size_t i = 0; i < GROUP; i++)
+            to[first + i] = from[first + i];
+}
+
 static void narrow(void *out, struct column_view view, size_t count, struct narrowing narrowing)
 {
     const void *values = view.values;
-    if (narrowing.nbytes == view.value_nbytes)
+    if (narrowing.is_int16)
+        copy_doubles_to_int16(out, values, count);
+    else if (narrowing.nbytes == view.value_nbytes)
         memcpy(out, values, count * narrowing.nbytes);
     else if (narrowing.nbytes == 4)
         copy_64_to_32(out, values, count, narrowing.shift_nbits, 0);
@@ -105,6 +141,8 @@ static void widen(struct column_view view, const void *in, size_t count, struct 
     void *values = view.values;
     if (!narrowing.nbytes)
         memset(values, 0, count * view.value_nbytes);
+    else if (narrowing.is_int16)
+        copy_int16_to_doubles(values, in, count);
     else if (narrowing.nbytes == view.value_nbytes)
         memcpy(values, in, count * narrowing.nbytes);
     else if (narrowing.nbytes == 4)

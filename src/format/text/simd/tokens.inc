@@ -16,6 +16,7 @@
 #include "format/text/simd/pairs.inc"
 #include "format/text/simd/scatter.inc"
 #include "format/text/simd/transpose.inc"
+#include "format/text/simd/transpose_groups.inc"
 
 /* The part of a line that has its tokens; empty to decline it. */
 ISA_FUNCTION struct span tokens_of(struct span line, enum simd_kind kind)
@@ -83,16 +84,24 @@ ISA_FUNCTION bool put_stretch(struct parser *parser, const struct grammar *gramm
                               const struct stretch *stretch, enum simd_kind kind)
 {
     struct builder *builder = &parser->builder;
-    bool is_transposed = pieces_in_token(kind) > 1 && kind != SIMD_LIBSVM &&
-                         has_alike_lines(stretch) && has_one_run_a_list(builder, grammar, stretch);
     /* The retries are done, and had room for a run of each token of two lines. */
     struct token_run *left = (void *)stretch->retries;
-    size_t nleft = is_transposed ? transpose(builder, stretch, kind, left) : 0;
+    size_t nleft = 0;
+    bool is_transposed = stretch->nlines >= MIN_TRANSPOSED_LINES;
+    if (kind == SIMD_MULTISLOT) {
+        is_transposed = is_transposed && transpose_groups(parser, stretch, &nleft);
+    } else {
+        is_transposed = is_transposed && pieces_in_token(kind) > 1 && kind != SIMD_LIBSVM &&
+                        has_alike_lines(stretch) && has_one_run_a_list(builder, grammar, stretch);
+        nleft = is_transposed ? transpose(builder, stretch, kind, left) : 0;
+    }
     for (size_t i = 0; i < stretch->nlines; i++, parser->line++) {
         struct checkpoint checkpoint = builder_checkpoint(builder);
         struct row_place place = {parser, builder->lists, checkpoint.nrows};
-        bool is_put = is_transposed ? put_left_runs(place, grammar, stretch, i, left, nleft, kind)
-                                    : put_line(place, grammar, stretch, i, kind);
+        bool is_put = !is_transposed ? put_line(place, grammar, stretch, i, kind)
+                      : kind == SIMD_MULTISLOT
+                          ? put_left_groups(place, stretch, i, nleft)
+                          : put_left_runs(place, grammar, stretch, i, left, nleft, kind);
         if (!is_put || builder_end_row(builder) != NO_COLUMN) {
             builder_roll_back(builder, &checkpoint);
             return false;

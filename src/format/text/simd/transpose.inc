@@ -24,7 +24,7 @@ ISA_FUNCTION bool has_alike_lines(const struct stretch *stretch)
             memcmp(stretch->columns, stretch->columns + line * width,
                    (width - 1) * sizeof *stretch->columns) != 0)
             return false;
-    return stretch->nlines >= MIN_TRANSPOSED_LINES;
+    return true;
 }
 
 /* A list's values would lose their order if they came from two places in a line. */
@@ -80,6 +80,26 @@ ISA_FUNCTION bool copy_runs(struct list list, uint32_t row, struct token_matrix 
     return true;
 }
 
+/* For a column of one value a row, with each line's at `pieces`. `reals` may be NULL. */
+ISA_FUNCTION bool transpose_scalars(struct builder *builder, const uint64_t *ids,
+                                    const uint32_t *reals, size_t nlines, uint32_t column,
+                                    const uint32_t *pieces)
+{
+    const struct plan_column *about = &builder->plan->columns[column];
+    uint32_t row = builder->chunk->nrows;
+    uint64_t bits[STRETCH_MAX_LINES];
+    if (about->is_list || builder->counts[column] != row)
+        return false;
+    for (size_t line = 0; line < nlines; line++) {
+        struct number number = {ids[pieces[line]], reals ? reals[pieces[line]] : NO_WORD};
+        if (!read_scalar(about, number, &bits[line]))
+            return false;
+    }
+    for (size_t line = 0; line < nlines; line++)
+        builder_store(builder, column, row + (uint32_t)line, bits[line]);
+    return true;
+}
+
 ISA_FUNCTION bool transpose_run(struct builder *builder, struct token_matrix matrix,
                                 struct token_run run, enum token_values values)
 {
@@ -88,6 +108,13 @@ ISA_FUNCTION bool transpose_run(struct builder *builder, struct token_matrix mat
     if (column >= REFUSED_FIELD)
         return false;
     struct list *list = &builder->lists[column];
+    if (values != OF_WEIGHTED_IDS && !list->bound && run.count == 1) {
+        uint32_t pieces[STRETCH_MAX_LINES];
+        for (size_t line = 0; line < matrix.nlines; line++)
+            pieces[line] = (uint32_t)(run.first + line * matrix.width);
+        return transpose_scalars(builder, matrix.ids, values == OF_IDS ? NULL : matrix.reals,
+                                 matrix.nlines, column, pieces);
+    }
     if (!(values == OF_WEIGHTED_IDS ? list->weighted_bound : list->bound) ||
         (list->is_of_floats && values == OF_IDS) || !builder_reserve(builder, column, count))
         return false;

@@ -111,23 +111,29 @@ ISA_FUNCTION bool walk_few_ids(struct walk *walk, uint32_t column, size_t count)
     return true;
 }
 
+ISA_FUNCTION bool walk_group(struct walk *walk, uint32_t column)
+{
+    uint64_t count = walk->ids[walk->piece];
+    if (UNLIKELY(count >= walk->end - walk->piece))
+        return false;
+    walk->piece++;
+    if (LIKELY(walk_few_ids(walk, column, count)))
+        return true;
+    if (count != 1)
+        count = walk_plain_values(walk, column, count);
+    for (; count; count--, walk->piece++)
+        if (!put_next_piece(walk, column))
+            return false;
+    return true;
+}
+
 ISA_FUNCTION bool walk_multislot(struct walk *walk)
 {
     const struct parser *parser = walk->place.parser;
     const uint32_t *column = BUFFER_ITEMS(&parser->field_columns, const uint32_t);
-    for (const uint32_t *end = column + parser->header->nfields; column < end; column++) {
-        uint64_t count = walk->ids[walk->piece];
-        if (UNLIKELY(count >= walk->end - walk->piece))
+    for (const uint32_t *end = column + parser->header->nfields; column < end; column++)
+        if (!walk_group(walk, *column))
             return false;
-        walk->piece++;
-        if (LIKELY(walk_few_ids(walk, *column, count)))
-            continue;
-        if (count != 1)
-            count = walk_plain_values(walk, *column, count);
-        for (; count; count--, walk->piece++)
-            if (!put_next_piece(walk, *column))
-                return false;
-    }
     return walk->piece == walk->end;
 }
 
