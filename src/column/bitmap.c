@@ -7,7 +7,7 @@
 static inline uint32_t take_bits(const uint32_t *bits, size_t first, size_t end, size_t *count)
 {
     *count = MIN(32 - first % 32, end - first);
-    return bits[first / 32] >> first % 32 & UINT32_MAX >> (32 - *count);
+    return bits[first / 32] >> first % 32 & (uint32_t)(((uint64_t)1 << *count) - 1);
 }
 
 size_t bitmap_count(const uint32_t *bits, size_t first, size_t count)

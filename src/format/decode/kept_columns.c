@@ -89,6 +89,7 @@ static struct narrowing find_narrowing(struct column_view view, size_t nrows)
 }
 
 /* One of the two shifts is 0. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define DEFINE_COPY(name, to_type, from_type)                                                    \
     static void name(to_type *restrict to, const from_type *restrict from, size_t count,         \
                      unsigned down_nbits, unsigned up_nbits)                                     \
@@ -98,7 +99,6 @@ static struct narrowing find_narrowing(struct column_view view, size_t nrows)
                 to[first + i] = (to_type)((to_type)(from[first + i] >> down_nbits) << up_nbits); \
     }
 
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
 DEFINE_COPY(copy_64_to_32, uint32_t, uint64_t)
 DEFINE_COPY(copy_64_to_16, uint16_t, uint64_t)
 DEFINE_COPY(copy_32_to_16, uint16_t, uint32_t)

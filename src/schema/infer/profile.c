@@ -193,7 +193,8 @@ static uint64_t load_short(struct span text)
     if (text.nbytes >= 4)
         return load_u32(text.at) | (uint64_t)load_u32(span_end(text) - 4) << 32;
     const unsigned char *at = (const unsigned char *)text.at;
-    return EACH_BYTE('0') << 24 | at[0] | at[text.nbytes / 2] << 8 | at[text.nbytes - 1] << 16;
+    return EACH_BYTE('0') << 24 | at[0] | (uint64_t)at[text.nbytes / 2] << 8 |
+           (uint64_t)at[text.nbytes - 1] << 16;
 }
 
 static bool is_short_digits(struct span text)
