@@ -131,6 +131,8 @@ static enum ctr_status scan_file(struct scanner *scanner, const struct file_rang
     if (!scan.own)
         return FAIL_NO_MEMORY(error);
     enum ctr_status status = send_segments(scanner, &scan, error);
+    if (scan.kept)
+        kept_file_drop(scan.kept);
     source->end_scan(&scan);
     memory_free(scan.own);
     byte_reader_close(scan.reader.byte_reader);

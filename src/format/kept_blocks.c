@@ -167,7 +167,7 @@ bool kept_file_next(struct kept_file *file, struct segment *segment)
     return true;
 }
 
-static void drop_file(struct kept_file *file)
+void kept_file_drop(struct kept_file *file)
 {
     close_piece(file);
     while (file->first) {
@@ -201,14 +201,14 @@ void kept_blocks_stop(struct kept_blocks *kept)
         for (const struct kept_block *block = file->first; block; block = block->next)
             file->is_whole &= block->bytes != NULL;
         if (!file->is_whole || file->lacks_room)
-            drop_file(file);
+            kept_file_drop(file);
     }
 }
 
 void kept_blocks_clear(struct kept_blocks *kept)
 {
     for (size_t i = 0; i < kept->nfiles; i++)
-        drop_file(&kept->files[i]);
+        kept_file_drop(&kept->files[i]);
 }
 
 void kept_blocks_free(struct kept_blocks *kept)

@@ -52,6 +52,8 @@ void kept_file_end(struct kept_file *file);
 struct kept_file *kept_file_take(struct kept_blocks *kept, size_t index);
 /* Makes a segment of its next block; false at its end. */
 bool kept_file_next(struct kept_file *file, struct segment *segment);
+/* Frees the blocks that are left, as when a pass ends early. */
+void kept_file_drop(struct kept_file *file);
 
 /* ---- On a worker ---- */
 

@@ -67,7 +67,7 @@ def test_damaged_log(format_name, policy):
     data = generate.joined(format_name, generate.skippable_lines(format_name, 3000))
     options = ["-F", format_name, "--on-error", policy, "--rejects", "rejects"]
     # The damage puts negative ids among those past 2^63, which no inferred type holds.
-    options += ["-c", "id,site,position type=int64"] if format_name == "csv" else []
+    options += ["--id-type", "int64"] if format_name == "csv" else []
     assert agreed_outcome(data, ["../log", *options])["rejects"]
 
 

@@ -3,8 +3,8 @@
  *
  *   index  list the offset of every separator (pairs.inc, walk.inc)
  *   read   convert the pieces between them to numbers, many at once (pieces.inc)
- *   put    append each line's numbers to their columns (scatter.inc, transpose.inc, walk.inc,
- * vw.inc, put.inc)
+ *   put    append each line's numbers to their columns (scatter.inc, walk.inc, vw.inc, put.inc),
+ *          or those of all its lines at once (transpose.inc, transpose_groups.inc)
  *
  * Tokens must be divided by exactly one blank; anything looser is left to the plain path. */
 #include "format/text/simd/pieces.inc"
