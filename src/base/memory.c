@@ -36,7 +36,6 @@ void memory_free(void *memory)
 }
 
 #define MIN_MAPPED_NBYTES (256 * KIB)
-#define HUGE_PAGE_NBYTES (2 * MIB)
 
 enum { LINE_NBYTES = 64, MAX_PAGE_NBYTES = 1 << 16 };
 

@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 
+#include "base/compiler.h"
 #include "base/span.h"
 
 /* All return NULL when memory runs out, and never for a size of 0. */
@@ -11,6 +12,8 @@ void *memory_zeroed(size_t count, size_t item_nbytes);
 void *memory_resize(void *memory, size_t nbytes); /* as realloc */
 char *memory_copy_string(struct span text);
 void memory_free(void *memory);
+
+#define HUGE_PAGE_NBYTES (2 * MIB)
 
 /* Zeroed memory for a hash table, aligned to a cache line. A large table gets huge pages where the
  * system has them, and freeing unmaps it at once. */

@@ -5,7 +5,6 @@
 #include <pthread.h>
 
 /* The pieces of a long file are huge pages, which cost far less to map. */
-#define HUGE_PAGE_NBYTES (2 * MIB)
 #define MAX_PIECE_NBYTES (8 * MIB)
 
 struct piece {
@@ -59,9 +58,10 @@ static void close_piece(struct kept_file *file)
 /* A piece is at most an eighth of what the file has so far, so little of the last one is wasted. */
 static bool has_room(struct kept_file *file, size_t nbytes)
 {
-    if (file->lacks_room ||
-        (file->piece && nbytes <= file->piece->nbytes - file->piece->used_nbytes))
-        return !file->lacks_room;
+    if (file->lacks_room)
+        return false;
+    if (file->piece && nbytes <= file->piece->nbytes - file->piece->used_nbytes)
+        return true;
     size_t npages = (size_t)MIN(file->nbytes / 8, MAX_PIECE_NBYTES) / HUGE_PAGE_NBYTES;
     close_piece(file);
     file->piece =

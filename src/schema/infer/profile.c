@@ -203,6 +203,18 @@ static bool is_short_digits(struct span text)
     return text.nbytes - 1 < 8 && swar_read_digits(load_short(text), &unused);
 }
 
+static bool is_short_fraction(struct span text)
+{
+    return text.nbytes > 2 && text.at[1] == '.' && is_digit(text.at[0]) &&
+           is_short_digits(span_after(text, 2));
+}
+
+/* Below 2^24, and with no leading zero. */
+static bool is_small_integer(struct span text)
+{
+    return text.nbytes <= 7 && is_short_digits(text) && (text.at[0] != '0' || text.nbytes == 1);
+}
+
 /* Outside tables nearly all values are small integers, or fractions such as 0.25. Their looks need
  * no parsing. */
 bool profile_count(struct field_profile *field, struct span text, char point, struct place place,
@@ -210,10 +222,8 @@ bool profile_count(struct field_profile *field, struct span text, char point, st
 {
     if (field_class_is_in_table(field->field_class) || point != '.')
         return count_any(field, text, point, place, arena);
-    bool is_real = text.nbytes > 2 && text.at[1] == '.';
-    if (is_real
-            ? !is_digit(text.at[0]) || !is_short_digits(span_after(text, 2))
-            : text.nbytes > 7 || !is_short_digits(text) || (text.at[0] == '0' && text.nbytes > 1))
+    bool is_real = is_short_fraction(text);
+    if (!is_real && !is_small_integer(text))
         return count_any(field, text, point, place, arena);
     field->point = point;
     shapes_count_as(&field->undivided, text, is_real ? SHAPE_REAL : SHAPE_INTEGER);

@@ -34,11 +34,6 @@ ISA_FUNCTION size_t pieces_in_token(enum simd_kind kind)
     return kind == SIMD_LIBFFM ? 3 : 2;
 }
 
-ISA_FUNCTION uint32_t offset_of(const struct parser *parser, const char *at)
-{
-    return (uint32_t)(at - parser->text.at);
-}
-
 ISA_FUNCTION struct span piece_after(const struct parser *parser, const uint32_t *separator)
 {
     uint32_t start = separator[0] + 1;

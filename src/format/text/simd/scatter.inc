@@ -7,8 +7,12 @@ struct tokens {
     size_t count;
 };
 
-/* What a format's tokens hold besides their column. */
-enum token_values { OF_IDS, OF_IDS_OR_REALS, OF_WEIGHTED_IDS };
+/* Too many lists are written in turn for the hardware prefetcher to follow them, and a store that
+ * misses the cache holds up all those after it. */
+ISA_FUNCTION void prefetch_values_after(const char *at)
+{
+    __builtin_prefetch(at + 32, 1);
+}
 
 enum { SCATTERED_AT_ONCE = 4 };
 
@@ -18,49 +22,34 @@ enum { SCATTERED_AT_ONCE = 4 };
  * store whose address is not yet known. `id ^ ((id ^ real) & mask)` is `real` if the mask is all
  * ones and `id` if it is zero, which avoids a branch on the list's type. */
 ISA_FUNCTION bool scatter_group(struct list *lists, size_t row, struct tokens tokens, size_t first,
-                                size_t count, enum token_values values)
+                                size_t count, bool has_reals)
 {
     struct list *own[SCATTERED_AT_ONCE];
     uint64_t bits[SCATTERED_AT_ONCE];
-    uint32_t places[SCATTERED_AT_ONCE];
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
         if (UNLIKELY(tokens.columns[first + i] >= REFUSED_FIELD))
             return false;
         const struct list *list = own[i] = &lists[tokens.columns[first + i]];
-        uint64_t id = tokens.ids[first + i];
-        uint64_t real = values == OF_IDS ? NO_ID : tokens.reals[first + i];
-        bits[i] =
-            values == OF_WEIGHTED_IDS ? id : id ^ ((id ^ real) & -(uint64_t)list->is_of_floats);
-        if (UNLIKELY(list->count + count > list->capacity))
-            return false;
-        if (UNLIKELY(values == OF_WEIGHTED_IDS ? id >= list->weighted_bound || real == NO_WORD
-                                               : bits[i] >= list->bound))
+        uint64_t id = tokens.ids[first + i], real = has_reals ? tokens.reals[first + i] : NO_ID;
+        bits[i] = id ^ ((id ^ real) & -(uint64_t)list->is_of_floats);
+        if (UNLIKELY(list->count + count > list->capacity || bits[i] >= list->bound))
             return false;
     }
     char *at[SCATTERED_AT_ONCE];
-    uint32_t *lengths[SCATTERED_AT_ONCE], *weights_at[SCATTERED_AT_ONCE],
-        weights[SCATTERED_AT_ONCE];
+    uint32_t *lengths[SCATTERED_AT_ONCE];
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
-        places[i] = own[i]->count++;
-        at[i] = own[i]->values + (size_t)places[i] * own[i]->value_nbytes;
+        at[i] = own[i]->values + (size_t)own[i]->count++ * own[i]->value_nbytes;
         lengths[i] = own[i]->lengths + row;
-        weights_at[i] = values == OF_WEIGHTED_IDS ? own[i]->weights + places[i] : NULL;
-        weights[i] = values == OF_WEIGHTED_IDS ? tokens.reals[first + i] : 0;
     }
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++)
         ++*lengths[i];
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
-        /* Too many lists are written in turn for the hardware prefetcher to follow them. */
-        __builtin_prefetch(at[i] + 32, 1);
+        prefetch_values_after(at[i]);
         memcpy(at[i], &bits[i], sizeof *bits);
-        if (values == OF_WEIGHTED_IDS) {
-            __builtin_prefetch(weights_at[i] + 4, 1);
-            *weights_at[i] = weights[i];
-        }
     }
     return true;
 }
@@ -68,14 +57,13 @@ ISA_FUNCTION bool scatter_group(struct list *lists, size_t row, struct tokens to
 /* Appends plain numbers to their lists, from token `i` on, and returns the first token that needs
  * more care. Its callers are not inlined, so that it has all the registers. */
 ISA_FUNCTION size_t scatter(struct list *lists, size_t row, struct tokens tokens, size_t i,
-                            enum token_values values)
+                            bool has_reals)
 {
     while (i < tokens.count) {
-        /* A group with weights needs more registers than there are. */
-        if (LIKELY(values != OF_WEIGHTED_IDS && i + SCATTERED_AT_ONCE <= tokens.count &&
-                   scatter_group(lists, row, tokens, i, SCATTERED_AT_ONCE, values)))
+        if (LIKELY(i + SCATTERED_AT_ONCE <= tokens.count &&
+                   scatter_group(lists, row, tokens, i, SCATTERED_AT_ONCE, has_reals)))
             i += SCATTERED_AT_ONCE;
-        else if (scatter_group(lists, row, tokens, i, 1, values))
+        else if (scatter_group(lists, row, tokens, i, 1, has_reals))
             i++;
         else
             break;
@@ -86,19 +74,35 @@ ISA_FUNCTION size_t scatter(struct list *lists, size_t row, struct tokens tokens
 ISA_ENTRY NEVER_INLINE size_t scatter_ids(struct list *lists, size_t row,
                                           const struct tokens *tokens, size_t i)
 {
-    return scatter(lists, row, *tokens, i, OF_IDS);
+    return scatter(lists, row, *tokens, i, false);
 }
 
 ISA_ENTRY NEVER_INLINE size_t scatter_numbers(struct list *lists, size_t row,
                                               const struct tokens *tokens, size_t i)
 {
-    return scatter(lists, row, *tokens, i, OF_IDS_OR_REALS);
+    return scatter(lists, row, *tokens, i, true);
 }
 
+/* One token at a time, since a group with weights needs more registers than there are. */
 ISA_ENTRY NEVER_INLINE size_t scatter_weighted(struct list *lists, size_t row,
                                                const struct tokens *tokens, size_t i)
 {
-    return scatter(lists, row, *tokens, i, OF_WEIGHTED_IDS);
+    const uint32_t *columns = tokens->columns, *reals = tokens->reals;
+    const uint64_t *ids = tokens->ids;
+    for (size_t count = tokens->count; i < count && LIKELY(columns[i] < REFUSED_FIELD); i++) {
+        struct list *list = &lists[columns[i]];
+        uint64_t id = ids[i];
+        uint32_t weight = reals[i];
+        if (UNLIKELY(id >= list->weighted_bound || weight == NO_WORD ||
+                     list->count >= list->capacity))
+            break;
+        uint32_t *weight_at = &list->weights[list->count];
+        prefetch_values_after(list->values + (size_t)list->count * list->value_nbytes);
+        __builtin_prefetch(weight_at + 4, 1);
+        list_append(list, row, id);
+        *weight_at = weight;
+    }
+    return i;
 }
 
 /* Resolves a column that find_columns left open, now that its row has come. */

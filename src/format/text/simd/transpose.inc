@@ -4,6 +4,9 @@
 
 enum { MIN_TRANSPOSED_LINES = 4 };
 
+/* What a format's tokens hold besides their column. */
+enum token_values { OF_IDS, OF_IDS_OR_REALS, OF_WEIGHTED_IDS };
+
 /* Neighbouring tokens of one column. */
 struct token_run {
     uint32_t first, count;
@@ -118,15 +121,16 @@ ISA_FUNCTION bool transpose_run(struct builder *builder, struct token_matrix mat
     if (!(values == OF_WEIGHTED_IDS ? list->weighted_bound : list->bound) ||
         (list->is_of_floats && values == OF_IDS) || !builder_reserve(builder, column, count))
         return false;
-    /* A run of one is by far the commonest, and as a constant needs no inner loop. */
-    struct token_run one = {run.first, 1};
-    if (values == OF_IDS_OR_REALS && list->is_of_floats
-            ? !copy_runs(*list, row, matrix, run, values, true)
-        : run.count == 1 ? !copy_runs(*list, row, matrix, one, values, false)
-                         : !copy_runs(*list, row, matrix, run, values, false))
-        return false;
-    list->count += (uint32_t)count;
-    return true;
+    bool is_copied;
+    if (values == OF_IDS_OR_REALS && list->is_of_floats)
+        is_copied = copy_runs(*list, row, matrix, run, values, true);
+    else if (run.count == 1) /* by far the commonest, and as a constant it needs no inner loop */
+        is_copied = copy_runs(*list, row, matrix, (struct token_run){run.first, 1}, values, false);
+    else
+        is_copied = copy_runs(*list, row, matrix, run, values, false);
+    if (is_copied)
+        list->count += (uint32_t)count;
+    return is_copied;
 }
 
 /* Fills the lists that it can for all the lines, and lists the other runs of a line in `left`, for
