@@ -75,6 +75,13 @@ CTR_MUST_USE static inline enum ctr_status buffer_check(const struct buffer *buf
 
 /* Appends zeros and returns them, or NULL. */
 void *buffer_append_zeros(struct buffer *buffer, size_t nbytes);
+
+/* Appends zeros until it has at least `nbytes`; false without memory. */
+static inline bool buffer_pad_to(struct buffer *buffer, size_t nbytes)
+{
+    return buffer->nbytes >= nbytes || buffer_append_zeros(buffer, nbytes - buffer->nbytes);
+}
+
 PRINTF_LIKE(2) void buffer_printf(struct buffer *buffer, const char *format, ...);
 
 /* Appends `text` as text_escape writes it. */

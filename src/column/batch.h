@@ -52,6 +52,12 @@ static inline bool kind_is_time(enum ctr_kind kind)
     return kind == CTR_KIND_TIME || kind == CTR_KIND_TIMES;
 }
 
+/* The kind of a list of such values. */
+static inline enum ctr_kind kind_as_list(enum ctr_kind kind)
+{
+    return kind_is_id(kind) ? CTR_KIND_IDS : kind_is_time(kind) ? CTR_KIND_TIMES : CTR_KIND_FLOATS;
+}
+
 static inline bool column_has_offsets(const struct ctr_column *column)
 {
     return column->kind == CTR_KIND_TEXT || (kind_is_list(column->kind) && !column->dim);

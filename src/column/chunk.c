@@ -3,10 +3,8 @@
 
 static void *item_at(struct buffer *items, size_t index, size_t item_nbytes)
 {
-    size_t end = (index + 1) * item_nbytes;
-    if (items->nbytes < end && !buffer_append_zeros(items, end - items->nbytes))
-        return NULL;
-    return items->bytes + index * item_nbytes;
+    return buffer_pad_to(items, (index + 1) * item_nbytes) ? items->bytes + index * item_nbytes
+                                                           : NULL;
 }
 
 struct tally *chunk_tally(struct chunk *chunk, size_t index)
@@ -25,6 +23,12 @@ struct word chunk_add_word(struct chunk *chunk, struct span text)
     buffer_append_span(&chunk->words, text);
     buffer_append_byte(&chunk->words, '\0');
     return word;
+}
+
+enum ctr_status chunk_fail_too_many_values(struct ctr_error *error)
+{
+    error_set(error, CTR_BAD_DATA, 0, "one block of lines holds more than 2^31-1 values");
+    return error_remedy(error, "use a smaller --block-size");
 }
 
 void chunk_explain(const struct chunk *chunk, const struct fault *fault, const char *file_name,

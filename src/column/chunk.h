@@ -123,6 +123,9 @@ struct buffer *chunk_room(struct chunk *chunk, size_t index);
 
 struct word chunk_add_word(struct chunk *chunk, struct span text);
 
+/* For a list whose offsets would pass 32 bits. */
+enum ctr_status chunk_fail_too_many_values(struct ctr_error *error);
+
 /* The error for a fault, in a file where `nlines_before` lines precede the block. */
 void chunk_explain(const struct chunk *chunk, const struct fault *fault, const char *file_name,
                    uint64_t nlines_before, struct ctr_error *error);

@@ -81,7 +81,6 @@ enum ctr_status pass_start(struct pass *pass, const struct pass_spec *given,
     struct sequencer *sequencer = &pass->sequencer;
     struct dispatch *dispatch = &sequencer->dispatch;
     const struct pass_spec *spec = &pass->spec;
-    pass_end(pass);
     pass->spec = *given;
     ctr_future_release(pass->future);
     pass->future = NULL;

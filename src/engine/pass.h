@@ -25,7 +25,7 @@ struct pass {
 CTR_MUST_USE enum ctr_status pass_open(struct pass *pass, struct scanner *scanner,
                                        struct ctr_error *error);
 
-/* Ends the last pass, if there was one, and begins anew. */
+/* The pass before, if there was one, must have been ended. */
 CTR_MUST_USE enum ctr_status pass_start(struct pass *pass, const struct pass_spec *spec,
                                         struct ctr_error *error);
 

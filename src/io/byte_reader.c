@@ -31,7 +31,7 @@ struct byte_reader {
     struct plain_file spooled; /* see byte_reader_open_spooled; its name is NULL otherwise */
     /* With no decoder to ask, progress is the share of the decoded bytes that has been read. */
     struct {
-        uint64_t position, nbytes, stored_nbytes;
+        uint64_t position, stored_nbytes;
     } replay;
     struct ctr_error failure;
 };
@@ -173,24 +173,36 @@ enum ctr_status byte_reader_open_spooled(const struct byte_reader *spooler,
         .ending = CTR_CLOSED,
         .binary_format = spooler->binary_format,
         .spooled = *spooled,
-        .replay = {0, spooled->nbytes, spooler->top ? spooled->nbytes : spooler->stored_nbytes}};
+        .replay = {0, spooler->top ? spooled->nbytes : spooler->stored_nbytes}};
     return CTR_OK;
 }
 
-static enum ctr_status read_spooled(const struct byte_reader *byte_reader, char *out,
-                                    size_t out_nbytes, size_t *nbytes, struct ctr_error *error)
+static void advance_replay(struct byte_reader *byte_reader, size_t nbytes)
+{
+    uint64_t position = byte_reader->replay.position += nbytes;
+    uint64_t stored = byte_reader->replay.stored_nbytes;
+    if (position < byte_reader->spooled.nbytes)
+        stored =
+            (uint64_t)((double)position / (double)byte_reader->spooled.nbytes * (double)stored);
+    atomic_store_explicit(&byte_reader->stored_nbytes, stored, memory_order_relaxed);
+}
+
+static enum ctr_status read_spooled(struct byte_reader *byte_reader, char *out, size_t out_nbytes,
+                                    size_t *nbytes, struct ctr_error *error)
 {
     const struct plain_file *file = &byte_reader->spooled;
     uint64_t position = byte_reader->replay.position;
     size_t wanted = (size_t)MIN(out_nbytes, file->nbytes - position);
     int code = wanted ? write_read_back(file->fd, file->start + position, out, wanted) : 0;
     *nbytes = code ? 0 : wanted;
+    if (*nbytes)
+        advance_replay(byte_reader, *nbytes);
     return code ? FAIL_SYSTEM(error, code, "%s: cannot read its temporary copy", file->name)
                 : CTR_OK;
 }
 
-static enum ctr_status read_decoded(struct byte_reader *byte_reader, double deadline, char *out,
-                                    size_t out_nbytes, size_t *nbytes, struct ctr_error *error)
+enum ctr_status byte_reader_read_until(struct byte_reader *byte_reader, double deadline, char *out,
+                                       size_t out_nbytes, size_t *nbytes, struct ctr_error *error)
 {
     if (byte_reader->spooled.name)
         return read_spooled(byte_reader, out, out_nbytes, nbytes, error);
@@ -214,24 +226,6 @@ static enum ctr_status read_decoded(struct byte_reader *byte_reader, double dead
         return CTR_OK;
     *error = byte_reader->failure;
     return byte_reader->ending;
-}
-
-static void advance_replay(struct byte_reader *byte_reader, size_t nbytes)
-{
-    uint64_t position = byte_reader->replay.position += nbytes;
-    uint64_t stored = byte_reader->replay.stored_nbytes;
-    if (position < byte_reader->replay.nbytes)
-        stored = (uint64_t)((double)position / (double)byte_reader->replay.nbytes * (double)stored);
-    atomic_store_explicit(&byte_reader->stored_nbytes, stored, memory_order_relaxed);
-}
-
-enum ctr_status byte_reader_read_until(struct byte_reader *byte_reader, double deadline, char *out,
-                                       size_t out_nbytes, size_t *nbytes, struct ctr_error *error)
-{
-    enum ctr_status status = read_decoded(byte_reader, deadline, out, out_nbytes, nbytes, error);
-    if (byte_reader->replay.nbytes)
-        advance_replay(byte_reader, *nbytes);
-    return status;
 }
 
 enum ctr_status byte_reader_read(struct byte_reader *byte_reader, char *out, size_t out_nbytes,

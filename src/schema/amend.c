@@ -394,14 +394,10 @@ static enum ctr_status link_part(struct schema *schema, struct schema_column *cr
     return buffer_check(names, error);
 }
 
-static enum ctr_status link_length(struct schema *schema, struct schema_column *length,
+static enum ctr_status link_length(struct schema_column *length, const struct schema_column *list,
                                    struct ctr_error *error)
 {
     const struct rule *rule = length->cross_rule;
-    uint32_t index = length->crossed[0] = amend_find(schema, rule->crossed.items[0].text);
-    if (index == NO_NAME)
-        return amend_fail_no_match(schema, rule->crossed.items, rule->origin, error);
-    struct schema_column *list = schema_at(schema, index);
     if (!kind_is_list(list->spec.kind)) {
         error_set(error, CTR_BAD_USAGE, 0, "%s: %s has no length, since its kind is %s",
                   rule->origin, list->spec.name, kind_name(list->spec.kind));
@@ -409,27 +405,28 @@ static enum ctr_status link_length(struct schema *schema, struct schema_column *
     }
     length->spec.length_of = list->spec.name;
     length->spec.longest = list->spec.max_length ? list->spec.max_length : list->spec.dim;
-    return need_part(schema, list, error);
+    return CTR_OK;
 }
 
-static enum ctr_status link_history(struct schema *schema, struct schema_column *history,
-                                    struct ctr_error *error)
+/* A length and a history are each made of one column. */
+static enum ctr_status link_only_part(struct schema *schema, struct schema_column *made,
+                                      struct ctr_error *error)
 {
-    const struct rule *rule = history->cross_rule;
-    uint32_t index = history->crossed[0] = amend_find(schema, rule->crossed.items[0].text);
+    const struct rule *rule = made->cross_rule;
+    uint32_t index = made->crossed[0] = amend_find(schema, rule->crossed.items[0].text);
     if (index == NO_NAME)
         return amend_fail_no_match(schema, rule->crossed.items, rule->origin, error);
-    TRY(events_link_history(schema, history, schema_at(schema, index), error));
-    return need_part(schema, schema_at(schema, index), error);
+    struct schema_column *part = schema_at(schema, index);
+    TRY(rule->is_length ? link_length(made, part, error)
+                        : events_link_history(schema, made, part, error));
+    return need_part(schema, part, error);
 }
 
 enum ctr_status amend_link_cross(struct schema *schema, struct schema_column *cross,
                                  struct ctr_error *error)
 {
-    if (cross->cross_rule->is_length)
-        return link_length(schema, cross, error);
-    if (cross->cross_rule->is_history)
-        return link_history(schema, cross, error);
+    if (cross->cross_rule->is_length || cross->cross_rule->is_history)
+        return link_only_part(schema, cross, error);
     struct buffer names = {0};
     enum ctr_status status =
         kind_is_id(cross->spec.kind)

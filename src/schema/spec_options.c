@@ -661,9 +661,7 @@ static enum ctr_status fail_wrong_kind(const struct column_spec *spec,
                                        const struct rule_word *option, struct ctr_error *error)
 {
     /* The kind to propose is the nearest: a list for a scalar, else the other family. */
-    enum ctr_kind listed = kind_is_id(spec->kind)     ? CTR_KIND_IDS
-                           : kind_is_time(spec->kind) ? CTR_KIND_TIMES
-                                                      : CTR_KIND_FLOATS;
+    enum ctr_kind listed = kind_as_list(spec->kind);
     enum ctr_kind other = kind_is_list(spec->kind) ? CTR_KIND_IDS : CTR_KIND_ID;
     enum ctr_kind proposed = option->kinds & 1U << listed ? listed
                              : option->kinds & 1U << other

@@ -143,9 +143,7 @@ enum ctr_status program_run_late(const struct plan *plan, struct chunk *chunk,
 
 bool program_skip_ids(struct program_run *run, uint32_t column)
 {
-    if (run->has_ids.nbytes <= column)
-        buffer_append_zeros(&run->has_ids, column + 1 - run->has_ids.nbytes);
-    if (run->has_ids.failed)
+    if (!buffer_pad_to(&run->has_ids, column + (size_t)1) || run->has_ids.failed)
         return false;
     run->has_ids.bytes[column] = 1;
     return true;

@@ -65,4 +65,17 @@ static inline double float64_of_bits(uint64_t bits)
     return value;
 }
 
+/* Bits that rise, as an unsigned number, with the double that they are made from. A positive one
+ * has its sign bit flipped. A negative one has all its bits flipped, since they rise with its size.
+ */
+static inline uint64_t rank_of_float64_bits(uint64_t bits)
+{
+    return bits >> 63 ? ~bits : bits ^ (uint64_t)1 << 63;
+}
+
+static inline uint64_t float64_bits_of_rank(uint64_t rank)
+{
+    return rank >> 63 ? rank ^ (uint64_t)1 << 63 : ~rank;
+}
+
 #endif

@@ -79,10 +79,8 @@ static enum ctr_status flatten_rows(const struct narrow_layout *layout, struct c
         offsets[row + 1] = (int32_t)BUFFER_COUNT(words, uint64_t);
     }
     *array = (struct ctr_array){buffer_span(words).at, offsets};
-    if (BUFFER_COUNT(words, uint64_t) > INT32_MAX) {
-        error_set(error, CTR_BAD_DATA, 0, "one block of lines holds more than 2^31-1 values");
-        return error_remedy(error, "use a smaller --block-size");
-    }
+    if (BUFFER_COUNT(words, uint64_t) > INT32_MAX)
+        return chunk_fail_too_many_values(error);
     return offsets ? buffer_check(words, error) : FAIL_NO_MEMORY(error);
 }
 

@@ -25,19 +25,14 @@ struct histogram {
     unsigned nslot_bits, ndropped_bits;
 };
 
-#define HISTOGRAM_SIGN_BIT ((uint64_t)1 << 63)
-
-/* A positive double's bits are in order already, and a negative one's in reverse. */
 static inline uint64_t histogram_key_of(double number)
 {
-    uint64_t bits = bits_of_float64(number + 0.0); /* which makes 0 of -0 */
-    return bits & HISTOGRAM_SIGN_BIT ? ~bits : bits | HISTOGRAM_SIGN_BIT;
+    return rank_of_float64_bits(bits_of_float64(number + 0.0)); /* which makes 0 of -0 */
 }
 
 static inline double histogram_least(const struct histogram_cell *cell)
 {
-    return float64_of_bits(cell->least & HISTOGRAM_SIGN_BIT ? cell->least ^ HISTOGRAM_SIGN_BIT
-                                                            : ~cell->least);
+    return float64_of_bits(float64_bits_of_rank(cell->least));
 }
 
 /* NaN is left out. */

@@ -376,10 +376,8 @@ enum ctr_status builder_finish(struct builder *builder, struct ctr_error *error)
         chunk->words.failed || chunk->holds.failed)
         return FAIL_NO_MEMORY(error);
     if (builder->has_too_many_values || count_list_values(builder) > INT32_MAX ||
-        builder->text.nbytes > INT32_MAX) {
-        error_set(error, CTR_BAD_DATA, 0, "one block of lines holds more than 2^31-1 values");
-        return error_remedy(error, "use a smaller --block-size");
-    }
+        builder->text.nbytes > INT32_MAX)
+        return chunk_fail_too_many_values(error);
     return gather(builder) && finish_validity(builder) ? CTR_OK : FAIL_NO_MEMORY(error);
 }
 

@@ -151,9 +151,7 @@ enum ctr_status events_link_history(struct schema *schema, struct schema_column 
 {
     struct column_spec *spec = &history->spec;
     enum ctr_kind own = spec_final_kind(&source->spec);
-    enum ctr_kind kind = own == CTR_KIND_ID     ? CTR_KIND_IDS
-                         : own == CTR_KIND_TIME ? CTR_KIND_TIMES
-                                                : CTR_KIND_FLOATS;
+    enum ctr_kind kind = kind_as_list(own);
     if (kind_is_list(own) || own == CTR_KIND_TEXT) {
         error_set(error, CTR_BAD_USAGE, 0, "%s: the kind of %s is %s, which has no history",
                   spec->origin, source->spec.name, kind_name(own));

@@ -212,9 +212,7 @@ static void allow_for_stored(const struct field_profile *field, struct column_sp
         spec->type = CTR_TYPE_UINT64;
     if (is_list && !kind_is_list(spec->kind) && spec->kind != CTR_KIND_TEXT &&
         spec->kind != CTR_KIND_LABEL)
-        spec->kind = kind_is_id(spec->kind)        ? CTR_KIND_IDS
-                     : spec->kind == CTR_KIND_TIME ? CTR_KIND_TIMES
-                                                   : CTR_KIND_FLOATS;
+        spec->kind = kind_as_list(spec->kind);
 }
 
 void infer_column(const struct field_profile *field, struct column_spec *spec)

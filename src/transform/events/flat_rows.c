@@ -133,10 +133,8 @@ static enum ctr_status spread_items(const struct flat_column *column, size_t at,
     size_t total = 0, nrows = chunk->nrows;
     for (size_t row = 0; row < nrows; row++)
         total += (uint32_t)flats[row][at];
-    if (total > INT32_MAX) {
-        error_set(error, CTR_BAD_DATA, 0, "one block of lines holds more than 2^31-1 values");
-        return error_remedy(error, "use a smaller --block-size");
-    }
+    if (total > INT32_MAX)
+        return chunk_fail_too_many_values(error);
     /* A reader may load a whole word at the last value. */
     char *values = arena_zeroed(&chunk->derived, total + WORD_NBYTES, column->value_nbytes);
     int32_t *offsets = arena_zeroed(&chunk->derived, nrows + 1, sizeof *offsets);

@@ -71,9 +71,9 @@ struct shown raw_show(const struct plan_column *column, const struct field_profi
                       uint64_t rank)
 {
     struct shown shown = {0};
-    uint64_t raw = raw_is_float(column) && !(rank & RAW_SIGN_BIT)  ? ~rank
-                   : raw_is_float(column) || raw_is_signed(column) ? rank ^ RAW_SIGN_BIT
-                                                                   : rank;
+    uint64_t raw = raw_is_float(column)    ? float64_bits_of_rank(rank)
+                   : raw_is_signed(column) ? rank ^ RAW_SIGN_BIT
+                                           : rank;
     if (column->spec->hash && seen && seen->text.value.text[0])
         return seen->text.value;
     if (column->reading == READ_TIME)

@@ -20,12 +20,11 @@ static inline bool raw_is_signed(const struct plan_column *column)
 }
 
 /* Bits that rise, as an unsigned number, with the value. An integer has its sign bit flipped, so
- * that -1 comes just before 0. So has a positive double; a negative one has all its bits flipped,
- * since they rise with its size. */
+ * that -1 comes just before 0. */
 static inline uint64_t raw_rank(const struct plan_column *column, uint64_t raw)
 {
     if (raw_is_float(column))
-        return raw & RAW_SIGN_BIT ? ~raw : raw ^ RAW_SIGN_BIT;
+        return rank_of_float64_bits(raw);
     return raw_is_signed(column) ? raw ^ RAW_SIGN_BIT : raw;
 }
 

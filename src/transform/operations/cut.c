@@ -18,7 +18,7 @@ enum ctr_status operand_keep_offsets(const struct operand *operand, const int32_
 {
     struct buffer *kept = &operand->run->unpadded_offsets;
     size_t nbytes = operand->plan->ncolumns * sizeof(const int32_t *);
-    if (kept->nbytes < nbytes && !buffer_append_zeros(kept, nbytes - kept->nbytes))
+    if (!buffer_pad_to(kept, nbytes))
         return FAIL_NO_MEMORY(error);
     BUFFER_ITEMS(kept, const int32_t *)
     [operand->index] = offsets;

@@ -226,6 +226,12 @@ static bool look_up_u32(const struct lookup *lookup, uint64_t *keys, size_t coun
     return true;
 }
 
+/* The key of a null is no handle, so it is hashed as a number. */
+static inline uint64_t hash_of_key(bool has_texts, uint64_t key)
+{
+    return has_texts && key ? key_open(key)->hash : key_scatter(key);
+}
+
 /* The first loop prefetches all the slots, so that their cache misses overlap. */
 static bool look_up_and_check(const struct lookup *lookup, uint64_t *keys, size_t count)
 {
@@ -234,7 +240,7 @@ static bool look_up_and_check(const struct lookup *lookup, uint64_t *keys, size_
     bool has_texts = vocabulary->options.keys == KEYS_TEXT;
     uint64_t hashes[STRETCH];
     for (size_t i = 0; i < count; i++) {
-        hashes[i] = has_texts && keys[i] ? key_open(keys[i])->hash : key_scatter(keys[i]);
+        hashes[i] = hash_of_key(has_texts, keys[i]);
         __builtin_prefetch(slots + vocabulary_home(hashes[i], vocabulary->nhomes));
     }
     for (size_t i = 0; i < count; i++) {
@@ -309,8 +315,7 @@ void vocabulary_prefetch(const struct vocabulary *vocabulary, uint64_t key)
                            bucket_home(key_mix((uint32_t)key), vocabulary->nhomes));
         return;
     }
-    bool has_text = vocabulary->options.keys == KEYS_TEXT && key;
-    uint64_t hash = has_text ? key_open(key)->hash : key_scatter(key);
+    uint64_t hash = hash_of_key(vocabulary->options.keys == KEYS_TEXT, key);
     __builtin_prefetch(slots_of(vocabulary) + vocabulary_home(hash, vocabulary->nhomes));
 }
 

@@ -158,7 +158,7 @@ static bool resize_table(struct parquet_dictionary *dictionary, struct numbering
         dictionary->last_serial = 0;
     }
     size_t nslots = (size_t)1 << slot_nbits, nbytes = nslots * sizeof(uint32_t);
-    if (slots->nbytes < nbytes && !buffer_append_zeros(slots, nbytes - slots->nbytes))
+    if (!buffer_pad_to(slots, nbytes))
         return false;
     numbering->slots = BUFFER_ITEMS(slots, uint32_t);
     numbering->slot_nbits = slot_nbits;
